@@ -13,67 +13,95 @@ from sklearn.cluster import KMeans
 from sklearn.metrics import adjusted_rand_score
 from sklearn.mixture import GaussianMixture
 
-from benchmarks import planted, real
-from sklearn_segment import TwoStepBIRCH, WardKMeansTwoStage
+from benchmarks import corpus, overlapping, planted, real
+from sklearn_segment import ThresholdClustering, TwoStepBIRCH, WardKMeansTwoStage
 from sklearn_segment.metrics import silhouette_score
 
-FAMILIES = planted.NUMERIC + planted.MIXED + planted.UNSEGMENTED
+# For each suite: its generator and families, and the problems of each family for each seed.
+GENERATED = {
+    "survey": (overlapping, overlapping.SURVEY, 5),
+    "obvious": (overlapping, overlapping.OBVIOUS, 5),
+    "planted": (planted, planted.NUMERIC + planted.MIXED, 10),
+    "unsegmented": (planted, planted.UNSEGMENTED, 10),
+}
+SUITES = ["labelled", "further", "shapes", *GENERATED]
 
 
 def coded(frame):
-    """Standardise the numbers and one-hot code the categories, for methods that need numbers."""
+    """Return z-scores with gaps at the mean, and one-hot codes, for methods that need numbers."""
     numbers = frame.select_dtypes("number")
-    scaled = (numbers - numbers.mean()) / numbers.std().replace(0, 1)
+    scaled = ((numbers - numbers.mean()) / numbers.std().replace(0, 1)).fillna(0)
     others = frame.drop(columns=numbers.columns)
     return np.hstack([scaled, pd.get_dummies(others) if others.shape[1] else others]).astype(float)
 
 
-def kmeans_by_silhouette(frame):
+def fitted(model, X):
+    return model.fit(X).labels_, getattr(model, "is_natural_", np.nan)
+
+
+def kmeans_by_silhouette(frame, most):
     X = coded(frame)
-    fits = (KMeans(k, random_state=0).fit_predict(X) for k in range(2, 16))
-    return max(fits, key=lambda labels: silhouette_score(X, labels))
+    fits = (KMeans(k, random_state=0).fit_predict(X) for k in range(2, most + 1))
+    return max(fits, key=lambda labels: silhouette_score(X, labels)), np.nan
 
 
-def mixture_by_bic(frame):
+def mixture_by_bic(frame, most):
     X = coded(frame)
-    fits = (GaussianMixture(k, random_state=0).fit(X) for k in range(1, 16))
-    return min(fits, key=lambda model: model.bic(X)).predict(X)
+    fits = (GaussianMixture(k, random_state=0).fit(X) for k in range(1, most + 1))
+    return min(fits, key=lambda model: model.bic(X)).predict(X), np.nan
 
 
-def streamed(frame):
-    model = TwoStepBIRCH()
-    for part in np.array_split(np.arange(len(frame)), 4):
-        model.partial_fit(frame.iloc[part])
-    return model.predict(frame)
+def twostep(**options):
+    return lambda frame, most: fitted(TwoStepBIRCH(max_clusters=most, **options), frame)
 
 
-def ward(criterion):
-    return lambda frame: WardKMeansTwoStage(criterion=criterion).fit_predict(coded(frame))
+def two_stage(**options):
+    return lambda frame, most: fitted(WardKMeansTwoStage(max_clusters=most, **options), coded(frame))
 
 
 METHODS = {
-    "TwoStepBIRCH": lambda frame: TwoStepBIRCH().fit_predict(frame),
-    "TwoStepBIRCH, 4 batches": streamed,
-    "TwoStepBIRCH, spss": lambda frame: TwoStepBIRCH(method="spss").fit_predict(frame),
-    "WardKMeansTwoStage": ward("separation"),
-    "WardKMeansTwoStage, agglomeration": ward("agglomeration"),
-    "WardKMeansTwoStage, calinski_harabasz": ward("calinski_harabasz"),
+    "TwoStepBIRCH": twostep(),
+    "TwoStepBIRCH, spss": twostep(method="spss"),
+    "WardKMeansTwoStage": two_stage(),
+    "WardKMeansTwoStage, agglomeration": two_stage(criterion="agglomeration"),
+    "WardKMeansTwoStage, calinski_harabasz": two_stage(criterion="calinski_harabasz"),
+    "ThresholdClustering": lambda frame, most: fitted(ThresholdClustering(), coded(frame)),
     "KMeans, best silhouette": kmeans_by_silhouette,
     "GaussianMixture, BIC": mixture_by_bic,
 }
 
 
-def judge(method, kind, name, frame, truth):
+def problems(suite, seeds):
+    """Return the name, table and classes of each problem of a suite."""
+    if suite in GENERATED:
+        generator, families, count = GENERATED[suite]
+        return [
+            (family, *problem)
+            for seed in seeds
+            for family in families
+            for problem in generator.problems(family, seed, count)
+        ]
+    sets = real.further_sets() if suite == "further" else corpus.with_classes(suite)
+    return [(name, *problem) for name, problem in sets.items()]
+
+
+def judge(method, suite, name, frame, truth):
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
-        labels = METHODS[method](frame)
+        try:
+            labels, is_natural = METHODS[method](frame, 25 if suite == "shapes" else 15)
+        except ValueError:  # SPSS's method refuses a table with no complete row
+            if "spss" not in method:
+                raise
+            labels, is_natural = np.zeros(len(truth), int), False
     return {
         "method": method,
-        "kind": kind,
+        "suite": suite,
         "name": name,
-        "numeric": frame.select_dtypes("number").shape == frame.shape and len(set(truth)) > 1,
-        "right k": len(set(labels)) == len(set(truth)),
+        "k": labels.max() + 1,
+        "right k": labels.max() + 1 == len(set(truth)),
         "ARI": adjusted_rand_score(truth, labels),
+        "natural": float(is_natural),
     }
 
 
@@ -81,27 +109,22 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seeds", type=int, nargs="*", default=[9001, 9002])
     parser.add_argument("--methods", nargs="+", default=list(METHODS), choices=list(METHODS))
-    parser.add_argument("--detail", action="store_true", help="print each family and set")
+    parser.add_argument("--suites", nargs="+", default=SUITES, choices=SUITES)
+    parser.add_argument("--detail", action="store_true", help="print each family and table")
     options = parser.parse_args()
-    problems = [
-        ("planted", family, *problem)
-        for seed in options.seeds
-        for family in FAMILIES
-        for problem in planted.problems(family, seed, 20)
-    ]
-    for kind, sets in [("nine sets", real.development_sets()), ("further", real.further_sets())]:
-        problems += [(kind, name, *problem) for name, problem in sets.items()]
-    jobs = (delayed(judge)(method, *problem) for method in options.methods for problem in problems)
+    jobs = (
+        delayed(judge)(method, suite, *problem)
+        for suite in options.suites
+        for problem in problems(suite, options.seeds)
+        for method in options.methods
+    )
     results = pd.DataFrame(Parallel(-1)(jobs))
-    scores = ["right k", "ARI"]
-    views = {"All problems": results, "Numeric problems with segments": results[results.numeric]}
-    for title, rows in views.items():
-        table = rows.pivot_table(scores, "method", "kind", sort=False)
-        print(f"\n{title}\n{table.round(3).to_string()}")
-    families = results[results.kind == "planted"].pivot_table("right k", "name", "method")
-    print(f"\nRight k in the worst family\n{families.min().round(2).to_string()}")
+    for score in ("ARI", "right k", "natural"):
+        table = results.pivot_table(score, "method", "suite", sort=False)
+        print(f"\n{score}\n{table.round(3).to_string()}")
     if options.detail:
-        print(results.pivot_table(scores, ["kind", "name"], "method").round(2).to_string())
+        scores = ["ARI", "right k", "k", "natural"]
+        print(results.pivot_table(scores, ["suite", "name"], "method").round(2).to_string())
 
 
 if __name__ == "__main__":
