@@ -56,7 +56,9 @@ def twostep(**options):
 
 
 def two_stage(**options):
-    return lambda frame, most: fitted(WardKMeansTwoStage(max_clusters=most, **options), coded(frame))
+    return lambda frame, most: fitted(
+        WardKMeansTwoStage(max_clusters=most, **options), coded(frame)
+    )
 
 
 METHODS = {

@@ -4,6 +4,7 @@ from sklearn_segment import datasets, distributed, export, inspection, metrics, 
 from sklearn_segment._version import __version__
 from sklearn_segment.cluster import (
     HierarchicalClustering,
+    LatentClassAnalysis,
     ThresholdClustering,
     TwoStepBIRCH,
     WardKMeansTwoStage,
@@ -13,6 +14,7 @@ from sklearn_segment.discriminant import FisherDiscriminant
 __all__ = [
     "FisherDiscriminant",
     "HierarchicalClustering",
+    "LatentClassAnalysis",
     "ThresholdClustering",
     "TwoStepBIRCH",
     "WardKMeansTwoStage",

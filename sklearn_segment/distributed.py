@@ -21,13 +21,14 @@ from sklearn_segment._input.partitions import empty_like, in_parts, whole_rows
 from sklearn_segment._input.weights import read_weights
 from sklearn_segment._kernel.rows import Rows
 from sklearn_segment._typing import Array, Data
-from sklearn_segment.cluster import TwoStepBIRCH, WardKMeansTwoStage
+from sklearn_segment.cluster import LatentClassAnalysis, TwoStepBIRCH, WardKMeansTwoStage
 from sklearn_segment.discriminant import FisherDiscriminant
 from sklearn_segment.discriminant._fisher import merge_classes, summarise_classes
 
 __all__ = ["fit", "predict"]
 
 E = TypeVar("E")
+_Fittable = TwoStepBIRCH | LatentClassAnalysis | WardKMeansTwoStage | FisherDiscriminant
 
 
 def _weights(part: tuple[Any, ...]) -> Array | None:
@@ -60,7 +61,7 @@ def _require_dask(X: Data, instead: str) -> None:
         raise ValueError(f"Expected a 2D table of rows and columns; X has {X.ndim} dimension(s).")
 
 
-@fitting(n_stages=4)
+@fitting(n_stages=5)
 def _fit(estimator: Any, X: Data, y: Data, sample_weight: Data) -> Any:
     estimator._check_parameters()
     header = as_table(empty_like(X), allow_empty=True)
@@ -92,14 +93,16 @@ def fit(estimator: E, X: Data, y: Data = None, sample_weight: Data = None) -> E:
     Only summaries and a bounded sample reach the client, so a clusterer gets no `labels_`; use
     `predict`. `FisherDiscriminant` makes one pass over the data and `TwoStepBIRCH` six.
     `WardKMeansTwoStage` makes four if the distinct rows are within `max_samples`, and otherwise
-    six or seven and one for each k-means iteration. Drawing the sample takes further pairs of
-    passes if there are many millions of rows, or if a few are extreme in value or weight.
+    six or seven and one for each k-means iteration. `LatentClassAnalysis` makes six, and above
+    `max_samples` three more and one for each step of its final run. Drawing the sample takes
+    further pairs of passes if there are many millions of rows, or if a few are extreme in value or
+    weight.
 
     ``method="spss"`` does not see the rows in their order here, so it may differ from `fit`.
 
     Parameters
     ----------
-    estimator : TwoStepBIRCH, WardKMeansTwoStage or FisherDiscriminant
+    estimator : TwoStepBIRCH, LatentClassAnalysis, WardKMeansTwoStage or FisherDiscriminant
         It is fitted in place.
     X : Dask frame or array of shape (n_samples, n_features)
         Partitions may be empty, sorted, or lack some classes or levels.
@@ -117,18 +120,18 @@ def fit(estimator: E, X: Data, y: Data = None, sample_weight: Data = None) -> E:
     Examples
     --------
     >>> import dask.dataframe as dd
-    >>> from sklearn_segment import TwoStepBIRCH, distributed
+    >>> from sklearn_segment import LatentClassAnalysis, TwoStepBIRCH, distributed
     >>> from sklearn_segment.datasets import make_customers
     >>> X = dd.from_pandas(make_customers(2000, random_state=0)[0], npartitions=4)
     >>> model = distributed.fit(TwoStepBIRCH(), X)
     >>> int(distributed.predict(model, X).nunique().compute())
     4
     """
-    if not isinstance(estimator, TwoStepBIRCH | WardKMeansTwoStage | FisherDiscriminant):
+    if not isinstance(estimator, _Fittable):
         raise TypeError(
-            "distributed.fit takes TwoStepBIRCH, WardKMeansTwoStage or FisherDiscriminant; got "
-            f"{type(estimator).__name__}. Fit it to a sample in memory, and score all rows with "
-            "distributed.predict."
+            "distributed.fit takes TwoStepBIRCH, LatentClassAnalysis, WardKMeansTwoStage or "
+            f"FisherDiscriminant; got {type(estimator).__name__}. Fit it to a sample in memory, "
+            "and score all rows with distributed.predict."
         )
     _require_dask(X, "fit")
     return _fit(estimator, X, y, sample_weight)

@@ -4,8 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sklearn_segment._algorithms.resolution import evidence
-from sklearn_segment._algorithms.separation import choose, separation
+from sklearn_segment._algorithms.restarts import tidied
 from sklearn_segment._algorithms.silhouette import silhouettes
 from sklearn_segment._algorithms.statistics import anova
 from sklearn_segment._algorithms.tree import nested_cuts
@@ -13,6 +12,8 @@ from sklearn_segment._kernel.dissimilarity import Dissimilarity
 from sklearn_segment._kernel.metric import tie_rounded
 from sklearn_segment._kernel.moments import Moments, group_moments
 from sklearn_segment._kernel.rows import Rows
+from sklearn_segment._selection.cuts import separation, usefulness
+from sklearn_segment._selection.resolution import in_cases
 from sklearn_segment._typing import Array
 
 CRITERIA = {
@@ -25,12 +26,16 @@ CRITERIA = {
 
 @dataclass(frozen=True)
 class Choice:
-    """A criterion, the candidates for k, its value for each, and the one chosen."""
+    """A criterion, the candidates for k, its value for each, and the one chosen.
+
+    If no candidate is separated, `usefulness` holds the scores that decided instead.
+    """
 
     criterion: str
     candidates: Array
     values: Array
     n_clusters: int
+    usefulness: Array | None = None
 
 
 def coefficients(tree: Array, linkage: str) -> Array:
@@ -62,6 +67,24 @@ def candidate_counts(low: int, high: int, n_leaves: int, n_cases: float) -> Arra
     return np.arange(min(low, high), high + 1)
 
 
+def by_separation(rows: Rows, cuts: list[Array], largest_share: float = 1.0) -> Choice:
+    """Take the most clusters that valleys part, and else the most useful of the ascending cuts.
+
+    The rows weigh in cases. A cut that no valleys part is the last resort if one of its clusters
+    exceeds `largest_share`.
+    """
+    X, weight = rows.numbers, rows.weights
+    counts, values = np.array([labels.max() + 1 for labels in cuts]), separation(X, weight, cuts)
+    if np.any(values >= 1):
+        return Choice("separation", counts, values, int(counts[values >= 1][-1]))
+    scores = usefulness(X, weight, cuts)
+    largest = np.array([np.bincount(labels, weight).max() for labels in cuts]) / weight.sum()
+    best = np.lexsort([-scores.round(6), values == 0, np.maximum(largest, largest_share).round(6)])[
+        0
+    ]
+    return Choice("separation", counts, values, int(counts[best]), scores)
+
+
 def choose_cut(
     tree: Array,
     leaves: Dissimilarity,
@@ -72,15 +95,18 @@ def choose_cut(
     low: int,
     high: int,
     survey: bool,
+    after_kmeans: bool,
 ) -> Choice:
-    """Judge the cuts into `low` to `high` clusters. `weight` counts cases."""
+    """Judge the cuts into `low` to `high` clusters. `weight` counts cases.
+
+    If k-means is to follow, separation is judged `after_kmeans` has tidied the cuts' borders.
+    """
     candidates = candidate_counts(low, high, len(leaves), weight.sum())
     finest, cuts = nested_cuts(tree, candidates[-1])
     cuts = cuts[candidates - 1]
     if criterion == "separation":
-        weight = weight * (evidence(Rows.of(leaves.data), weight.sum()) / weight.sum())
-        values = separation(leaves.data, weight, cuts[:, finest])
-        return Choice(criterion, candidates, values, int(candidates[choose(values)]))
+        rows, labels = in_cases(Rows.of(leaves.data, weight), 1.0), list(cuts[:, finest])
+        return by_separation(rows, tidied(rows, labels) if after_kmeans else labels)
     if criterion == "agglomeration":
         changes = percentage_changes(np.append(0.0, coefficients(tree, linkage)))
         values = changes[-candidates]

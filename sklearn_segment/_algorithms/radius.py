@@ -2,18 +2,28 @@
 
 import numpy as np
 
+from sklearn_segment._algorithms.choice import by_separation, candidate_counts
 from sklearn_segment._algorithms.cover import densest_first
+from sklearn_segment._algorithms.restarts import tidied
 from sklearn_segment._algorithms.sample import sample_rows
 from sklearn_segment._algorithms.silhouette import contrast
 from sklearn_segment._algorithms.statistics import weighted_quantiles
+from sklearn_segment._algorithms.tree import nested_cuts
+from sklearn_segment._algorithms.ward import ward_tree
 from sklearn_segment._kernel.metric import Metric, tie_rounded
 from sklearn_segment._kernel.moments import group_moments, label_totals
 from sklearn_segment._kernel.nearest import CenterSearch
 from sklearn_segment._kernel.rows import Rows
+from sklearn_segment._selection.resolution import in_cases
 from sklearn_segment._typing import Array
 
 _HANDFUL = 10
 _SAMPLE = 512
+_CLUSTERED = 1024
+_FAR_REACH = 3  # a row is scattered if it reaches this many times as far as three in four do...
+_MOST_SCATTERED = 0.05  # ...and is among this share that reach the farthest
+_LARGEST_OF_A_CLOUD = 0.45  # where no valleys part the rows, no ball should take more of them
+_ROOM = 1.25  # other rows than the sample's lie somewhat farther out
 _SEGMENT_SHARE = 0.02
 _LARGEST_SHARE = 0.8
 _WIDE_GAP = 1.4
@@ -64,6 +74,49 @@ def auto_threshold(rows: Rows, metric: Metric, n_clusters: int | None, seed: int
     values = np.array([_usefulness(distances, weight, radius, n_clusters) for radius in radii])
     # Of radii that do equally well, the largest leaves the fewest new rows outside.
     return float(radii[np.flatnonzero(values >= values.max() - 1e-9)[-1]])
+
+
+def automatic_balls(
+    rows: Rows, metric: Metric, n_clusters: int | None, cases: float, seed: int
+) -> tuple[Array, float]:
+    """Return centres that divide the rows, and a radius that leaves out only scattered ones.
+
+    On a sample, the scattered rows are set aside, and the rest are clustered by Ward's method and
+    k-means. Balls around dense rows would not do: in one cloud the first takes most of it.
+    """
+    size = max(_CLUSTERED, 4 * (n_clusters or 0))
+    sample, _ = sample_rows(rows, group_moments(rows), (), size=size, limit=size, seed=seed)
+    sample = in_cases(sample, cases)
+    sample = sample[~_scattered(metric.embed(sample.numbers), sample.weights, metric)]
+    points = Rows.of(metric.embed(sample.numbers), sample.weight)
+    tree = ward_tree(points.numbers, points.weights)
+    if n_clusters is None:
+        counts = candidate_counts(2, _HANDFUL, len(points), points.weights.sum())
+    else:
+        counts = np.array([min(n_clusters, len(points))])
+    finest, nested = nested_cuts(tree, counts[-1])
+    cuts = tidied(points, list(nested[counts - 1][:, finest]))
+    count = (
+        by_separation(points, cuts, _LARGEST_OF_A_CLOUD).n_clusters
+        if counts[1:].size
+        else counts[0]
+    )
+    centers = group_moments(sample, cuts[count - counts[0]], count).mean
+    if metric.angle is not None:
+        centers = metric.along(group_moments(points, cuts[count - counts[0]], count).mean, centers)
+    return centers, _ROOM * covering_threshold(sample, centers, metric, 1.0)
+
+
+def _scattered(Z: Array, cases: Array, metric: Metric) -> Array:
+    """Return a mask of the rows that reach unusually far to find a segment's worth of others."""
+    step = max(1, len(Z) // _SAMPLE)
+    distances, weight = metric.plain.between(Z, Z[::step]), cases[::step]
+    order = np.argsort(distances, axis=1)
+    company = weight[order].cumsum(axis=1) >= max(_SEGMENT_SHARE, 2 / cases.sum()) * weight.sum()
+    nearest = np.take_along_axis(order, company.argmax(axis=1)[:, None], axis=1)
+    reach = tie_rounded(np.take_along_axis(distances, nearest, axis=1)[:, 0])
+    usual, least = weighted_quantiles(reach, cases, np.array([0.75, 1 - _MOST_SCATTERED]))
+    return reach > max(_FAR_REACH * usual, least) if usual > 0 else np.zeros(len(Z), bool)
 
 
 def covering_threshold(rows: Rows, centers: Array, metric: Metric, coverage: float) -> float:

@@ -4,9 +4,9 @@ from itertools import count, islice
 
 import numpy as np
 
-from sklearn_segment._algorithms.agreement import best_matching, overlaps
 from sklearn_segment._input.labels import read_segments
 from sklearn_segment._input.weights import read_weights
+from sklearn_segment._selection.agreement import best_matching, overlaps
 from sklearn_segment._typing import Array, Data
 
 

@@ -5,12 +5,10 @@ from typing import Any
 
 import numpy as np
 from scipy import special
-from scipy.sparse import csgraph
 from sklearn.base import clone
 
 from sklearn_segment import _progress
 from sklearn_segment._algorithms.canonical import Pooled
-from sklearn_segment._algorithms.separation import pair_separations
 from sklearn_segment._analysis.stability import STABLE, refits_of
 from sklearn_segment._analysis.study import Study
 from sklearn_segment._estimator import pipelines
@@ -21,15 +19,15 @@ from sklearn_segment._input.weights import WeightTotals
 from sklearn_segment._kernel.moments import group_moments, label_totals, ratio
 from sklearn_segment._kernel.rows import Rows, with_indicators
 from sklearn_segment._kernel.scatter import group_scatter
+from sklearn_segment._selection.resolution import SCALE_POINTS
+from sklearn_segment._selection.valley import groups_apart
 from sklearn_segment._tables import Summary, Table
 from sklearn_segment._tables.cells import PVALUE
 from sklearn_segment._typing import Array, Data
 
 LEVEL = 0.05
-SIZEABLE = 0.02  # segments with a smaller share are not counted among the groups
 _RIDGE = 0.05  # keeps a split on one category, which is perfect, from outweighing all else
 _SPLITS = 5
-_SCALE_POINTS = 11  # a numeric column with no more values is a flag or a rating
 
 VERDICTS = {
     "natural": "The segments are natural: they stand apart more than slices of one cloud would.",
@@ -98,17 +96,6 @@ def _separation(Z: Array, labels: Array, weight: Array | None) -> float:
     return float(np.linalg.slogdet(np.eye(len(gaps)) + between)[1])
 
 
-def _groups_apart(Z: Array, labels: Array, cases: Array) -> int:
-    """Count the groups of sizeable segments that no bridge of rows connects."""
-    sizes = label_totals(labels, cases)
-    kept = np.append(sizes >= SIZEABLE * sizes.sum(), False)[labels]
-    segments, codes = np.unique(labels[kept], return_inverse=True)
-    if len(segments) < 2:
-        return 1
-    bridges = pair_separations(Z[kept], cases[kept], codes) < 1
-    return int(csgraph.connected_components(bridges, directed=False)[0])
-
-
 def _cuts(sizes: Array) -> Array:
     """Return the points that cut a standard normal into parts of these relative sizes."""
     return special.ndtri(ratio(np.cumsum(sizes)[:-1], sizes.sum()).clip(1e-9, 1 - 1e-9))
@@ -143,7 +130,7 @@ class _Cloud:
         for j, column in enumerate(rows.numbers.T):
             present = ~np.isnan(column) & (weight > 0)
             values, places = np.unique(column[present], return_inverse=True)
-            if 1 < len(values) <= _SCALE_POINTS:
+            if 1 < len(values) <= SCALE_POINTS:
                 sizes = np.bincount(places, weight[present])
                 self.scales[j] = values, _cuts(sizes)
                 kept[j] = _correlation_kept(values - values[0], sizes)
@@ -216,7 +203,7 @@ def structure_of(
     rows = Rows.of(Z, weight)
     cases = rows.weights * WeightTotals.of(rows).cases_per_unit("survey")
     return Structure(
-        _separation(Z, labels, weight), null, _groups_apart(Z, labels, cases), agreement
+        _separation(Z, labels, weight), null, groups_apart(Z, labels, cases), agreement
     )
 
 

@@ -7,7 +7,6 @@ from sklearn.base import ClusterMixin
 from sklearn.exceptions import ConvergenceWarning
 
 from sklearn_segment._algorithms.kmeans import KMeansResult
-from sklearn_segment._algorithms.resolution import rounding_blur
 from sklearn_segment._algorithms.silhouette import contrast
 from sklearn_segment._estimator.base import SegmentEstimator
 from sklearn_segment._input.metric import check_angles
@@ -17,6 +16,8 @@ from sklearn_segment._kernel.nearest import CenterSearch
 from sklearn_segment._kernel.pairwise import distance_matrix
 from sklearn_segment._kernel.rows import Rows, Source
 from sklearn_segment._kernel.threads import map_threads
+from sklearn_segment._selection.resolution import in_cases, rounding_blur
+from sklearn_segment._selection.valley import groups_apart
 from sklearn_segment._typing import Array, Data
 from sklearn_segment._warn import warn
 
@@ -28,6 +29,7 @@ class Clusterer(ClusterMixin, SegmentEstimator):
     cluster_centers_: Array
     weight_type: str
     _metric: Metric
+    _groups_apart: int | None = None  # by the valley test, if the fit made one
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -82,10 +84,18 @@ class Clusterer(ClusterMixin, SegmentEstimator):
         """Return whether X is known to be the training rows; needed where `predict` differs."""
         return False
 
+    def _coordinates(self, rows: Rows) -> tuple[Array, Metric]:
+        """Return the rows as points, and the distance by which this model compares them."""
+        return self._metric.embed(rows.numbers), self._metric.plain
+
     def _space(self, X: Data) -> tuple[Array, Metric]:
-        """Return X as coordinates, and the distance by which this model compares them."""
-        coordinates = self._metric.embed(self._new_rows(X).numbers)
-        return coordinates, self._metric.plain
+        return self._coordinates(self._new_rows(X))
+
+    def _test_valleys(self, distinct: Rows, labels: Array) -> None:
+        """Record whether gaps part the segments, from the distinct rows or a sample of them."""
+        cases = in_cases(distinct, self._cases).weights
+        self._groups_apart = groups_apart(self._coordinates(distinct)[0], labels, cases)
+        self.is_natural_ = self._groups_apart > 1
 
     def predict(self, X: Data) -> Array:
         """Assign each row to a segment.

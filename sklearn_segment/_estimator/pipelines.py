@@ -11,13 +11,13 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
 from sklearn_segment import _progress
-from sklearn_segment._algorithms.agreement import overlaps
 from sklearn_segment._estimator.clusterer import Clusterer
 from sklearn_segment._input.metric import METRICS, learn_metric
 from sklearn_segment._input.numeric import read_numeric
 from sklearn_segment._kernel.metric import Metric
 from sklearn_segment._kernel.nearest import CenterSearch
 from sklearn_segment._kernel.rows import Rows
+from sklearn_segment._selection.agreement import overlaps
 from sklearn_segment._typing import Array, Data
 
 _SPELLINGS = {"l1": "cityblock", "l2": "euclidean"}

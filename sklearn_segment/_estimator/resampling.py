@@ -9,7 +9,6 @@ from sklearn.base import clone
 from sklearn.utils.parallel import Parallel, delayed
 
 from sklearn_segment import _progress
-from sklearn_segment._algorithms.agreement import adjusted_rand, best_jaccard, overlaps
 from sklearn_segment._estimator.pipelines import (
     check_takes_rows,
     chosen_count,
@@ -17,6 +16,7 @@ from sklearn_segment._estimator.pipelines import (
     fit_copy,
 )
 from sklearn_segment._input.columns import select_rows
+from sklearn_segment._selection.agreement import adjusted_rand, best_jaccard, overlaps
 from sklearn_segment._typing import Array, Data
 
 T = TypeVar("T")

@@ -2,35 +2,41 @@
 
 Summaries are written as tagged dictionaries, so a file names none of our private classes and
 its format number is read before anything else can go wrong. To change what is stored, raise
-`FORMAT` and migrate older states in `restore`.
+`FORMAT` and add a step to `migrations`.
 """
 
 from dataclasses import fields
 from typing import Any
 
 from sklearn_segment._algorithms.choice import Choice
+from sklearn_segment._algorithms.mixture.latent_classes import ClassTable, Posteriors
 from sklearn_segment._algorithms.statistics import TestResult
 from sklearn_segment._algorithms.stepwise import Step
 from sklearn_segment._algorithms.twostep.cf_tree import CFTree
-from sklearn_segment._algorithms.twostep.mixture import Mixture, MixtureRule
-from sklearn_segment._algorithms.twostep.scaling import Scaling
+from sklearn_segment._algorithms.twostep.preclusters import PreClusters
 from sklearn_segment._algorithms.twostep.spss import AutoTable, MergedClusters
-from sklearn_segment._algorithms.twostep.stages import PreClusters
+from sklearn_segment._estimator.migrations import STEPS, TAG
 from sklearn_segment._input.mixed import Levels, Schema
 from sklearn_segment._input.weights import WeightTotals
 from sklearn_segment._kernel.metric import Metric
 from sklearn_segment._kernel.moments import Moments
+from sklearn_segment._kernel.rows import Rows
 from sklearn_segment._kernel.scatter import Scatter
+from sklearn_segment._model.mixture import Mixture
+from sklearn_segment._model.mixture_rule import MixtureRule, OneFactor
+from sklearn_segment._model.scaling import Scaling
+from sklearn_segment._model.space import Category, Flags, Space
+from sklearn_segment._selection.mixtures import CountTable
 from sklearn_segment._version import __version__
 
-FORMAT = 1
+FORMAT = 2
 
-_TAG = "__summary__"
 _SUMMARIES: dict[str, Any] = {
     kind.__name__: kind
     for kind in (
         *(Choice, Levels, Metric, Moments, Scatter, Schema, Step, TestResult, WeightTotals),
         *(AutoTable, CFTree, MergedClusters, Mixture, MixtureRule, PreClusters, Scaling),
+        *(Category, ClassTable, CountTable, Flags, OneFactor, Posteriors, Rows, Space),
     )
 }
 
@@ -40,16 +46,16 @@ def _flatten(value: Any) -> Any:
         return [_flatten(item) for item in value]
     if type(value) in _SUMMARIES.values():
         items = {field.name: _flatten(getattr(value, field.name)) for field in fields(value)}
-        return {_TAG: type(value).__name__, **items}
+        return {TAG: type(value).__name__, **items}
     return value
 
 
 def _rebuild(value: Any) -> Any:
     if type(value) is list:
         return [_rebuild(item) for item in value]
-    if type(value) is dict and _TAG in value:
-        items = {name: _rebuild(item) for name, item in value.items() if name != _TAG}
-        return _SUMMARIES[value[_TAG]](**items)
+    if type(value) is dict and TAG in value:
+        items = {name: _rebuild(item) for name, item in value.items() if name != TAG}
+        return _SUMMARIES[value[TAG]](**items)
     return value
 
 
@@ -68,4 +74,6 @@ def restore(state: dict[str, Any]) -> dict[str, Any]:
             f"This model was saved in format {number} by sklearn_segment {version}, but this "
             f"release ({__version__}) reads formats up to {FORMAT}. Upgrade sklearn_segment."
         )
+    for earlier in range(number, FORMAT):
+        state = STEPS[earlier](state)
     return {name: _rebuild(value) for name, value in state.items()}

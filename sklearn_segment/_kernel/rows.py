@@ -66,6 +66,10 @@ class Rows:
         """Return the rows whose weight is not zero."""
         return self if self.weight is None or self.weight.all() else self[self.weight > 0]
 
+    def categories(self) -> "Rows":
+        """Return the same rows without their numbers."""
+        return replace(self, numbers=self.numbers[:, :0])
+
     def weighted(self, weight: Array | None) -> "Rows":
         """Return the same rows with other weights."""
         return replace(self, weight=weight)

@@ -87,6 +87,8 @@ default="auto"
         The tree, in SciPy's format.
     candidate_n_clusters_, criterion_values_ : ndarray of shape (n_candidates,)
         The counts that "auto" compared, and the criterion for each.
+    is_natural_ : bool
+        If "auto" chose the count from rows: whether valleys part the segments into groups.
     is_categorical_ : ndarray of shape (n_features,)
         With "gower", which columns are categorical.
     categories_ : list of list
@@ -180,7 +182,9 @@ default="auto"
         with _progress.stage("cut tree"):
             self._n_leaves, self._row_weight, self._choice = len(distances), rows.weight, None
             if self.distance_threshold is None:
-                count = self._count(tree, distances, leaves.cases(self._cases), self._criterion)
+                count = self._count(
+                    tree, distances, leaves.cases(self._cases), self._criterion, after_kmeans=False
+                )
             else:
                 count = clusters_at_height(tree, self.distance_threshold)
             # Twigs are the clusters of a finer cut. Their summaries let `recut` do without rows.
@@ -190,7 +194,11 @@ default="auto"
             self._twigs = group_moments(leaves.rows, twigs, finest)
             cluster_of_twig = np.zeros(finest, np.intp)
             cluster_of_twig[twigs] = cut_tree(tree, count)
-            return self._keep_cut(cluster_of_twig)
+            self._keep_cut(cluster_of_twig)
+            self._groups_apart = None
+            if self._choice is not None and not self._is_matrix:
+                self._test_valleys(leaves.rows, cluster_of_twig[twigs])
+        return self
 
     def _check_parameters(self) -> None:
         params.check_real("distance_threshold", self.distance_threshold, ends="[]", also=[None])
@@ -374,8 +382,8 @@ default="auto"
                 "`cut` for the labels alone, or fit with a larger max_clusters."
             )
         model = copy(self).set_params(n_clusters=n_clusters, distance_threshold=distance_threshold)
-        model._choice = None
-        for name in ("candidate_n_clusters_", "criterion_values_"):
+        model._choice = model._groups_apart = None
+        for name in ("candidate_n_clusters_", "criterion_values_", "is_natural_"):
             vars(model).pop(name, None)
         return model._keep_cut(self._twig_clusters(count))
 

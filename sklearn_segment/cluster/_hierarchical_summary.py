@@ -35,8 +35,7 @@ def summarise(model: Any) -> Summary:
         tables["frequencies"] = _tables.frequencies_table(
             groups, list(names[categorical]), schema.categories
         )
-    note = (
-        f"{model.n_clusters_:,} segment(s) in {len(model.labels_):,} rows, by "
-        f"{model._settings['linkage']} linkage on {model._settings['metric']} distances."
-    )
-    return Summary("Hierarchical clustering", tables, [note, *model._choice_notes()])
+    headline = _tables.headline(model.n_clusters_, len(model.labels_), model._groups_apart)
+    linkage, metric = model._settings["linkage"], model._settings["metric"]
+    note = f"The tree is by {linkage} linkage on {metric} distances."
+    return Summary("Hierarchical clustering", tables, [headline, note])

@@ -8,10 +8,11 @@ from sklearn.utils.validation import check_is_fitted
 
 from sklearn_segment import _progress
 from sklearn_segment._algorithms.centers import optimize
-from sklearn_segment._algorithms.cover import cover
+from sklearn_segment._algorithms.cover import CANDIDATES, cover
 from sklearn_segment._algorithms.kmeans import inertia
 from sklearn_segment._algorithms.quick_cluster import quick_cluster_seeds
-from sklearn_segment._algorithms.radius import auto_threshold, covering_threshold
+from sklearn_segment._algorithms.radius import auto_threshold, automatic_balls, covering_threshold
+from sklearn_segment._algorithms.sample import sample_rows
 from sklearn_segment._algorithms.tree import renumber, size_order
 from sklearn_segment._estimator.base import fitting
 from sklearn_segment._estimator.clusterer import Clusterer, feasible_count, warn_if_unsettled
@@ -40,10 +41,12 @@ class ThresholdClustering(Clusterer):
     threshold : float or "auto", default="auto"
         The radius, in the units of `metric`; it may be infinite. A row at exactly this distance
         is inside. "auto" picks one that gives a handful of segments.
-    method : {"sequential", "parallel", "optimizing"}, default="sequential"
+    method : {"auto", "sequential", "parallel", "optimizing"}, default="auto"
         "sequential" gives each centre in turn all free rows within the threshold. "parallel"
         gives each row to the nearest centre within it. "optimizing" starts from there, and moves
-        centres and rows until they settle.
+        centres and rows until they settle. "auto" is "sequential" if `threshold` or `init` is
+        given. Otherwise it is "parallel", around centres that Ward's method and k-means find
+        among the rows that are not scattered, with a radius that covers those.
     n_clusters : int, default=None
         The most centres. None is as many as it takes to cover the rows. If that takes fewer,
         "parallel" and "optimizing" choose centres closer together, so as to have this many.
@@ -93,6 +96,8 @@ class ThresholdClustering(Clusterer):
     inertia_ : float
         The weighted sum of squared distances from the assigned rows to their centres.
         Squared Euclidean, cosine and correlation distances are not squared again.
+    is_natural_ : bool
+        With ``threshold="auto"``: whether valleys of low density part the segments into groups.
     n_iter_ : int
         The iterations of "optimizing", otherwise 1.
     n_features_in_ : int
@@ -120,7 +125,7 @@ class ThresholdClustering(Clusterer):
         self,
         threshold: float | str = "auto",
         *,
-        method: str = "sequential",
+        method: str = "auto",
         n_clusters: int | None = None,
         init: Any = "density",
         metric: str = "euclidean",
@@ -170,16 +175,21 @@ class ThresholdClustering(Clusterer):
             self.metric, rows, p=self.p, standardize=self.standardize, cases_per_unit=self._cases
         )
         check_angles(rows.numbers, self._metric)
-        self._sequential, self.n_iter_ = self.method == "sequential", 1
+        self._sequential, self.n_iter_ = self._is_sequential, 1
         with _progress.stage("choose centres"):
             seeds = self._seeds(rows.with_weight())
         with _progress.stage("assign rows"):
             self._keep(rows, *self._partition(rows, seeds))
+            self._groups_apart = None
+            if self.threshold == "auto":
+                total = self._groups.total()
+                sample = sample_rows(rows, total, (), size=CANDIDATES, limit=CANDIDATES)[0]
+                self._test_valleys(sample, self._labels(sample))
         return self
 
     def _check_parameters(self) -> None:
         params.check_real("threshold", self.threshold, ends="[]", also=["auto"])
-        params.check_choice("method", self.method, ["sequential", "parallel", "optimizing"])
+        params.check_choice("method", self.method, ["auto", "sequential", "parallel", "optimizing"])
         params.check_integer("n_clusters", self.n_clusters, also=[None])
         if isinstance(self.init, str) or self.init is None:
             params.check_choice("init", self.init, ["density", "first", "random", "spss"])
@@ -188,15 +198,30 @@ class ThresholdClustering(Clusterer):
         check_metric(self.metric, self.p)
         params.check_flag("standardize", self.standardize)
         params.check_real("coverage", self.coverage, 0, 1, ends="(]", also=[None])
-        if self.coverage is not None and self.method == "sequential":
+        if self.coverage is not None and self._is_sequential:
             raise ValueError("coverage needs method='parallel' or method='optimizing'.")
         params.check_real("min_cluster_size", self.min_cluster_size, also=["auto"])
         params.check_integer("max_iter", self.max_iter)
         check_weight_type(self.weight_type)
         params.check_seed(self.random_state)
 
+    @property
+    def _is_automatic(self) -> bool:
+        by_density = isinstance(self.init, str) and self.init == "density"
+        return self.method == "auto" and self.threshold == "auto" and by_density
+
+    @property
+    def _is_sequential(self) -> bool:
+        return self.method in ("auto", "sequential") and not self._is_automatic
+
     def _seeds(self, rows: Rows) -> Array:
         """Set the threshold, and return the centres in the order of their choice."""
+        if self._is_automatic:
+            seed = params.seed_of(self.random_state)
+            seeds, self.threshold_ = automatic_balls(
+                rows, self._metric, self.n_clusters, self._cases, seed
+            )
+            return seeds
         if isinstance(self.init, str) and self.init != "spss":
             return self._covering_seeds(rows)
         seeds, threshold = self._fixed_seeds(rows), self.threshold
@@ -324,6 +349,8 @@ class ThresholdClustering(Clusterer):
         """
         check_is_fitted(self)
         method, metric = self._settings["method"], self._settings["metric"]
+        if method == "auto":
+            method = "sequential" if self._sequential else "parallel"
         features, centers = self._feature_names(), self.cluster_centers_
         tables = {"sizes": _tables.sizes_table(self.cluster_sizes_, self._unassigned)}
         if method == "optimizing":
@@ -337,8 +364,9 @@ class ThresholdClustering(Clusterer):
             "anova": _tables.anova_table(self._groups.scaled(self._cases), features),
         }
         note = (
-            f"{self.n_clusters_:,} segment(s) by the {method} method, within a {metric} "
-            f"distance of {number(self.threshold_)}. They hold "
+            f"They were made by the {method} method, within a {metric} distance of "
+            f"{number(self.threshold_)}, and hold "
             f"{1 - self._unassigned / self._weights.total:.1%} of the rows."
         )
-        return Summary("Threshold clustering", tables, [note])
+        headline = _tables.headline(self.n_clusters_, self._weights.n_rows, self._groups_apart)
+        return Summary("Threshold clustering", tables, [headline, note])

@@ -1,7 +1,5 @@
 """What the estimators that build a tree have in common."""
 
-import numpy as np
-
 from sklearn_segment._algorithms.choice import Choice, choose_cut
 from sklearn_segment._estimator.clusterer import Clusterer, feasible_count
 from sklearn_segment._kernel.dissimilarity import Dissimilarity
@@ -20,7 +18,9 @@ class TreeClusterer(Clusterer):
     linkage_matrix_: Array
     _choice: Choice | None
 
-    def _count(self, tree: Array, leaves: Dissimilarity, cases: Array, criterion: str) -> int:
+    def _count(
+        self, tree: Array, leaves: Dissimilarity, cases: Array, criterion: str, after_kmeans: bool
+    ) -> int:
         """Return the count that was asked for, or choose one."""
         self._choice = None
         if self.n_clusters != "auto":
@@ -34,6 +34,7 @@ class TreeClusterer(Clusterer):
             low=self.min_clusters,
             high=self.max_clusters,
             survey=self._weights.is_survey(self.weight_type),
+            after_kmeans=after_kmeans,
         )
         self.candidate_n_clusters_ = self._choice.candidates
         self.criterion_values_ = self._choice.values
@@ -46,12 +47,3 @@ class TreeClusterer(Clusterer):
         if self._choice is not None:
             tables["criterion"] = _tables.criterion_table(self._choice)
         return tables
-
-    def _choice_notes(self) -> list[str]:
-        chosen = self._choice
-        if chosen is None or chosen.criterion != "separation" or np.any(chosen.values >= 1):
-            return []
-        return [
-            "No number of clusters gives clearly separated groups, so these segments are a "
-            "convenient division of the rows, not natural ones."
-        ]

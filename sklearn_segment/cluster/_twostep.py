@@ -1,7 +1,7 @@
 """TwoStep clustering: pre-cluster into a CF tree, then merge the pre-clusters into segments."""
 
-from collections.abc import Callable
 from copy import copy
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -9,33 +9,27 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from sklearn_segment import _progress
-from sklearn_segment._algorithms.statistics import level_shares, level_tables
-from sklearn_segment._algorithms.tree import renumber, size_order
-from sklearn_segment._algorithms.twostep import evaluation
-from sklearn_segment._algorithms.twostep.mixture import MixtureRule
-from sklearn_segment._algorithms.twostep.scaling import MISMATCH
-from sklearn_segment._algorithms.twostep.stages import Method, PreClusters, Solution
+from sklearn_segment._algorithms.sample import distinct_rows
+from sklearn_segment._algorithms.twostep.preclusters import PreClusters
+from sklearn_segment._algorithms.twostep.stages import Method, RefinedMethod, Solution, SpssMethod
 from sklearn_segment._estimator.base import fitting
-from sklearn_segment._estimator.clusterer import Clusterer, feasible_count
+from sklearn_segment._estimator.clusterer import feasible_count
+from sklearn_segment._estimator.mixed import MixedClusterer, assign, by_blocks
 from sklearn_segment._input import params
 from sklearn_segment._input.mixed import MixedTable, Schema, merge_levels
 from sklearn_segment._input.relayout import relayout
 from sklearn_segment._input.weights import WeightTotals, check_weight_type, read_weights
-from sklearn_segment._kernel.metric import EUCLIDEAN, Metric
-from sklearn_segment._kernel.moments import Moments, group_moments, ratio
-from sklearn_segment._kernel.rows import Rows, Source, with_indicators
-from sklearn_segment._kernel.threads import map_threads
+from sklearn_segment._kernel.moments import ratio
+from sklearn_segment._kernel.rows import Rows, Source
+from sklearn_segment._kernel.threads import blas_held
+from sklearn_segment._model.mixture_rule import MixtureRule
+from sklearn_segment._selection.criteria import INFORMATION_CRITERIA
 from sklearn_segment._tables import Summary
 from sklearn_segment._typing import Array, Data
 from sklearn_segment.cluster import _twostep_summary
 
 
-def _by_blocks(work: Callable[[Rows], Array], rows: Rows, n_clusters: int) -> Array:
-    parts = rows.blocks(16 * (rows.numbers.shape[1] + n_clusters))
-    return np.concatenate(map_threads(lambda block: work(rows[block]), parts))
-
-
-class TwoStepBIRCH(Clusterer):
+class TwoStepBIRCH(MixedClusterer):
     """TwoStep clustering of numbers and categories, which chooses the number of segments.
 
     Rows are summarised into a bounded number of pre-clusters, the pre-clusters are merged into
@@ -47,14 +41,17 @@ class TwoStepBIRCH(Clusterer):
         The number of segments, or "auto" to choose it.
     method : {"refined", "spss"}, default="refined"
         "spss" follows SPSS's formulas and its rule for the number of clusters. It depends on row
-        order and labels incomplete rows -1. "refined" fits a mixture model, ignores columns that
-        are noise, uses the cells that are present, and can find that there is one segment.
+        order and labels incomplete rows -1. "refined" fits mixture models of several kinds, ignores
+        columns that are noise or repeat others, and uses the cells that are present.
     metric : {"log_likelihood", "euclidean"}, default="log_likelihood"
         "euclidean" is the distance between z-scores, for tables with no categories.
     criterion : {"bic", "aic"}, default="bic"
         The information criterion.
-    min_clusters, max_clusters : int, default=1 and 15
-        The range that "auto" searches.
+    min_clusters : int or "auto", default="auto"
+        The fewest segments to choose. "auto" is 2 for "refined", so that the rows are always
+        divided, and 1 for "spss". With 1, rows that form one population are one segment.
+    max_clusters : int, default=15
+        The most segments to choose.
     categorical_features : "from_dtype", list of str or int, or boolean mask, default="from_dtype"
         Numeric columns to treat as categories, as text, booleans and categorical types always are.
     outlier_fraction : float, default=0.0
@@ -62,12 +59,13 @@ class TwoStepBIRCH(Clusterer):
         The higher it is, the more is left out; SPSS's usual value is 0.25. Unlike in SPSS,
         sparseness decides and not size, so a tight group of 2% of the rows or more is kept.
     branching_factor : int, default=8
-        The most entries in a node of the tree, while rows enter one by one.
+        With "spss", the most entries in a node of the tree while rows enter one by one.
     max_subclusters : int, default=512
         The most pre-clusters.
     max_samples : int or None, default=20_000
         With "spss", more rows than this enter the tree as a weighted sample of this size; None
-        enters all. "refined" uses at most 3,000. Every row is assigned and profiled.
+        enters all. "refined" searches all distinct rows up to this many or 10,000, and otherwise
+        a sample of at most 4,000. Every row is assigned and profiled.
     weight_type : {"auto", "frequency", "survey"}, default="auto"
         Whether `sample_weight` counts repeats, or holds survey weights whose scale is
         irrelevant. "auto" takes whole numbers as repeats.
@@ -87,6 +85,9 @@ class TwoStepBIRCH(Clusterer):
         For each categorical column, the share of each level in each segment.
     cluster_sizes_ : ndarray of shape (n_clusters,)
         The total weight of each segment.
+    is_natural_ : bool
+        Whether valleys of low density part the segments into two or more groups. If not, they are
+        still a useful division, but of one continuous population.
     candidate_n_clusters_, criterion_values_ : ndarray of shape (n_candidates,)
         The BIC or AIC of each count. Neither method simply takes the lowest.
     feature_importances_ : ndarray of shape (n_features,)
@@ -100,7 +101,8 @@ class TwoStepBIRCH(Clusterer):
     subcluster_labels_ : ndarray of shape (n_subclusters,)
         The segment of each pre-cluster's typical row; -1 if it was set aside.
     threshold_ : float
-        The distance up to which pre-clusters were merged to keep the tree in bounds.
+        How coarse the tree had to be. With "spss" it is the distance up to which pre-clusters were
+        merged, and with "refined" the greatest mean square within one.
     is_categorical_ : ndarray of shape (n_features,)
         Which columns are categorical.
     categories_ : list of list
@@ -113,9 +115,9 @@ class TwoStepBIRCH(Clusterer):
     Notes
     -----
     Time is linear in the rows, and the model's size does not depend on them. The refined method
-    does not find segments of less than 0.5% of the rows. Its `transform` gives minus the log
-    density in each segment, under either metric; with "spss" it gives the distance, and NaN
-    for a row with a missing cell.
+    chooses no segment of less than 2% of the rows, or 0.5% if it stands far apart. Its `transform`
+    gives minus the log density in each segment, under either metric; with "spss" it gives the
+    distance, and NaN for a row with a missing cell.
 
     References
     ----------
@@ -132,7 +134,6 @@ class TwoStepBIRCH(Clusterer):
     """
 
     _pre: PreClusters
-    _numbers: Array
 
     def __init__(
         self,
@@ -141,7 +142,7 @@ class TwoStepBIRCH(Clusterer):
         method: str = "refined",
         metric: str = "log_likelihood",
         criterion: str = "bic",
-        min_clusters: int = 1,
+        min_clusters: int | str = "auto",
         max_clusters: int = 15,
         categorical_features: Any = "from_dtype",
         outlier_fraction: float = 0.0,
@@ -165,11 +166,6 @@ class TwoStepBIRCH(Clusterer):
         self.weight_type = weight_type
         self.random_state = random_state
 
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True
-        return tags
-
     @fitting(n_stages=3)
     def fit(self, X: Data, y: Data = None, sample_weight: Data = None) -> Self:
         """Find the segments.
@@ -189,18 +185,17 @@ class TwoStepBIRCH(Clusterer):
             The fitted estimator.
         """
         self._check_parameters()
-        table = MixedTable(self._table(X, reset=True))
-        weight = read_weights(sample_weight, table.n_rows)
-        self._adopt(Schema.learn(table, self.categorical_features, weight))
-        return self._fit_source(self._schema.encode(table, weight, fitting=True))
+        return self._fit_source(self._training_rows(X, sample_weight))
 
     @fitting(n_stages=2, afresh=False)
     def partial_fit(self, X: Data, y: Data = None, sample_weight: Data = None) -> Self:
         """Add a batch of rows to the pre-clusters, and find the segments of all rows so far.
 
-        Memory stays flat, and new levels may appear in any batch. Sizes and profiles are then
-        estimated from the pre-clusters. There are fewer than `n_clusters` segments until the rows
-        can fill them. The first batch must have a row that the method can use.
+        Memory stays flat, and new levels may appear in any batch. The refined method keeps the
+        rows that it searches, at most 10,000, **in the model**, and up to that many gives what
+        `fit` gives. Sizes and profiles are estimated from those rows, or with "spss" from the
+        pre-clusters. There are fewer than `n_clusters` segments until the rows can fill them. The
+        first batch must have a row that the method can use.
 
         Parameters
         ----------
@@ -233,10 +228,7 @@ class TwoStepBIRCH(Clusterer):
         totals = WeightTotals.of(rows)
         self._weights = self._weights.merge(totals) if started else totals
         self._cases = self._weights.cases_per_unit(self.weight_type)
-        with _progress.stage("pre-cluster"):
-            self._pre = self._method.extend(before, rows)
-        with _progress.stage("find segments"):
-            self._keep_estimated(self._solve())
+        self._keep(self._method().extend(before, rows), None)
         self.labels_ = self._labels(rows)
         return self
 
@@ -248,8 +240,9 @@ class TwoStepBIRCH(Clusterer):
         n_clusters : int
             The number of segments.
         X : array-like or frame of shape (n_samples, n_features), default=None
-            The training rows, to give the copy `labels_` and exact sizes and profiles. Without
-            them, those are estimated from the pre-clusters.
+            The training rows, to give the copy `labels_` and exact sizes and profiles; the refined
+            method then finds the segments in them. Without them, it draws rows like those of the
+            pre-clusters, and sizes and profiles are estimates.
         sample_weight : array-like of shape (n_samples,), default=None
             Their weights.
 
@@ -265,42 +258,65 @@ class TwoStepBIRCH(Clusterer):
         model._settings = model.get_params()
         model._adopt(self._schema)
         vars(model).pop("labels_", None)
-        if X is None:
-            return model._keep_estimated(model._solve())
-        return model._keep_assigned(model._solve(), self._new_rows(X, sample_weight))
+        rows = None if X is None else self._new_rows(X, sample_weight)
+        with blas_held():
+            if rows is not None and model.method == "refined" and self._are_training_rows(rows):
+                return model._fit_source(rows)
+            space = self._rule.space if isinstance(self._rule, MixtureRule) else None
+            return model._keep(model._method().recut(self._pre, space), rows)
+
+    def _are_training_rows(self, rows: Rows) -> bool:
+        return not self._pre.is_streamed and WeightTotals.of(rows) == self._weights
 
     def _check_parameters(self) -> None:
-        params.check_cluster_range(self.n_clusters, self.min_clusters, self.max_clusters)
         params.check_choice("method", self.method, ["refined", "spss"])
+        params.check_integer("max_clusters", self.max_clusters)
+        params.check_integer("min_clusters", self.min_clusters, also=["auto"])
+        params.check_cluster_range(self.n_clusters, self._fewest, self.max_clusters)
         params.check_choice("metric", self.metric, ["log_likelihood", "euclidean"])
-        params.check_choice("criterion", self.criterion, ["bic", "aic"])
+        params.check_choice("criterion", self.criterion, INFORMATION_CRITERIA)
         params.check_real("outlier_fraction", self.outlier_fraction, 0, 1)
         params.check_integer("branching_factor", self.branching_factor, 2)
-        least = max(2, self._method.low)
+        least = max(2, self._count_range[0])
         params.check_integer("max_subclusters", self.max_subclusters, least)
         params.check_integer("max_samples", self.max_samples, least, also=[None])
         check_weight_type(self.weight_type)
         params.check_seed(self.random_state)
 
     @property
+    def _fewest(self) -> int:
+        if isinstance(self.min_clusters, str):
+            return min(2 if self.method == "refined" else 1, self.max_clusters)
+        return self.min_clusters
+
+    @property
+    def _count_range(self) -> tuple[int, int]:
+        if isinstance(self.n_clusters, str):
+            return self._fewest, self.max_clusters
+        return self.n_clusters, self.n_clusters
+
+    @property
+    def _ranges(self) -> Array:
+        return self._pre.high - self._pre.low
+
     def _method(self) -> Method:
-        fixed = None if isinstance(self.n_clusters, str) else self.n_clusters
-        return Method(
-            refined=self.method == "refined",
+        low, high = self._count_range
+        return (RefinedMethod if self.method == "refined" else SpssMethod)(
             euclidean=self.metric == "euclidean",
             criterion=self.criterion,
-            low=fixed or self.min_clusters,
-            high=fixed or self.max_clusters,
-            table_rows=max(self.max_clusters, fixed or 0),
+            low=low,
+            high=high,
+            table_rows=max(self.max_clusters, high),
             outlier_fraction=self.outlier_fraction,
             branching=self.branching_factor,
             max_entries=self.max_subclusters,
             max_samples=self.max_samples,
+            cases=self._cases,
+            seed=params.seed_of(self.random_state),
         )
 
     def _adopt(self, schema: Schema) -> None:
-        self._schema = schema
-        self.is_categorical_, self.categories_ = schema.is_categorical, schema.categories
+        super()._adopt(schema)
         if self.metric == "euclidean" and schema.categories:
             names = np.array(self._feature_names())[self.is_categorical_]
             raise ValueError(
@@ -309,107 +325,45 @@ class TwoStepBIRCH(Clusterer):
             )
 
     def _fit_source(self, source: Source) -> Self:
-        method, n_levels = self._method, self._schema.n_levels
         self._count_weights(source)
-        with _progress.stage("pre-cluster"):
-            seed = params.seed_of(self.random_state)
-            self._pre, sample, entry = method.precluster(source, n_levels, self._cases, seed)
-        with _progress.stage("find segments"):
-            solution = self._solve(sample, entry)
-            self._pre, solution = method.forget_rows(self._pre, solution, sample, entry)
+        solution, sample = self._method().fit(source, self._schema.n_levels)
         with _progress.stage("assign rows"):
-            return self._keep_assigned(solution, source, sample)
+            return self._keep(solution, source, sample)
 
-    def _solve(self, sample: Rows | None = None, entry: Array | None = None) -> Solution:
-        return self._method.solve(self._pre, self._cases, sample, entry)
+    def _keep(self, solution: Solution, source: Source | None, sample: Rows | None = None) -> Self:
+        """Assign and profile the rows of `source`, or else estimate that from the pre-clusters.
 
-    def _keep_assigned(
-        self, solution: Solution, source: Source, sample: Rows | None = None
-    ) -> Self:
-        """Assign and profile every row."""
-        rule, labels = solution.rule, None
-        if isinstance(source, Rows):
-            labels = _by_blocks(rule.labels, source, len(rule))
+        The segments are judged on the `sample` that entered the tree, or on rows like it.
+        """
+        pre, rule, labels = solution.pre, solution.rule, None
+        if source is None or sample is None:
+            groups, sample = pre.estimate(rule.labels, len(rule))
+        if source is not None:
+            groups, labels = assign(rule, source)
+        filled = np.flatnonzero(groups.weight) if groups.weight.any() else np.zeros(1, np.intp)
+        if len(filled) < len(rule):
+            return self._keep(replace(solution, rule=rule[filled]), source, sample)
 
-        def profile(rows: Rows) -> Moments:
-            found = _by_blocks(rule.labels, rows, len(rule)) if labels is None else labels
-            return group_moments(rows, found, len(rule))
-
-        groups = source.reduce(profile, Moments.merge)
-        if fewer := solution.without_empty(groups):
-            return self._keep_assigned(fewer, source, sample)
-        self._keep(solution, groups)
-        self._is_estimated = False
-        self._profiled_weight = (
-            WeightTotals.of(source).total if isinstance(source, Rows) else self._weights.total
-        )
-        if isinstance(source, Rows) and labels is not None:
-            self.labels_, sample = self._numbers.take(labels), sample or source
-        assert sample is not None
-        self.silhouette_ = self._mean_silhouette(sample)
-        return self
-
-    def _keep_estimated(self, solution: Solution) -> Self:
-        """Profile the segments from the pre-clusters alone."""
-        groups, points = self._pre.estimate(solution.rule.labels, len(solution.rule))
-        if fewer := solution.without_empty(groups):
-            return self._keep_estimated(fewer)
-        self._keep(solution, groups)
-        self._is_estimated, self._profiled_weight = True, self._weights.total
-        self.silhouette_ = self._mean_silhouette(points)
-        return self
-
-    def _keep(self, solution: Solution, groups: Moments) -> None:
-        self._rule, self._auto_table = solution.rule, solution.table
-        n_levels, pre = self._schema.n_levels, self._pre
-        places = np.hstack([groups.mean, level_shares(groups.counts, n_levels)])
-        self._order = size_order(groups.weight, places)[: max(np.count_nonzero(groups.weight), 1)]
-        self._numbers = renumber(np.append(np.arange(len(groups)), -1), self._order)
-        self._groups = groups = groups[self._order]
-        self.n_clusters_ = len(groups)
-        if not isinstance(self.n_clusters, str) and not self._pre.is_streamed:
+        self._pre, self._auto_table = pre, solution.table
+        self._keep_segments(rule, groups, labels)
+        if not isinstance(self.n_clusters, str) and not pre.is_streamed:
             feasible_count(self.n_clusters, len(groups), self._weights)
-        self.cluster_sizes_ = groups.weight
-        self.cluster_centers_ = np.where(groups.present > 0, groups.mean, np.nan)
-        self.category_shares_ = level_tables(level_shares(groups.counts, n_levels), n_levels)
-        first = min(self.min_clusters, len(solution.table.criterion))
-        self.criterion_values_ = solution.table.criterion[first - 1 :]
-        self.candidate_n_clusters_ = np.arange(len(self.criterion_values_)) + first
-        columns = np.argsort(np.argsort(self.is_categorical_, kind="stable"))
-        overall, within = evaluation.importances(groups.scaled(self._cases), n_levels)
-        self.feature_importances_, self.cluster_importances_ = overall[columns], within[:, columns]
+        self._is_estimated = source is None
+        totals = WeightTotals.of(source) if isinstance(source, Rows) else self._weights
+        self._profiled_weight = totals.total
+        counts = solution.table.counts
+        compared = counts >= min(self._fewest, counts[-1])
+        self.candidate_n_clusters_ = counts[compared]
+        self.criterion_values_ = solution.table.criterion[compared]
         typical = pre.typical_rows()
         self.subcluster_centers_, self.threshold_ = typical.numbers, pre.tree.threshold
         self.subcluster_labels_ = np.where(solution.set_aside, -1, self._labels(typical))
-
-    def _mean_silhouette(self, rows: Rows) -> float:
-        def add_up(part: Rows) -> Array:
-            labels, ranges = self._labels(part), self._pre.high - self._pre.low
-            values = evaluation.centroid_silhouettes(part, labels, self._groups, ranges, None)
-            return np.array([[part.weights @ values, part.weights @ (labels >= 0)]])
-
-        return float(ratio(*_by_blocks(add_up, rows, self.n_clusters_).sum(axis=0)))
-
-    def _new_rows(self, X: Data, sample_weight: Data = None) -> Rows:
-        table = MixedTable(self._table(X))
-        return self._schema.encode(table, read_weights(sample_weight, table.n_rows))
-
-    def _labels(self, rows: Rows) -> Array:
-        return self._numbers.take(_by_blocks(self._rule.labels, rows, len(self._rule)))
-
-    def _distances(self, rows: Rows) -> Array:
-        return _by_blocks(
-            lambda part: self._rule.distances(part)[:, self._order], rows, len(self._rule)
-        )
-
-    def _silhouettes(self, rows: Rows, blur: Array) -> Array:
-        ranges = self._pre.high - self._pre.low
-        return evaluation.centroid_silhouettes(rows, self._labels(rows), self._groups, ranges, blur)
-
-    def _space(self, X: Data) -> tuple[Array, Metric]:
-        scaled = self._rule.scaling.apply(self._new_rows(X))
-        Z = np.nan_to_num(with_indicators(scaled, np.sqrt(MISMATCH)))
-        return Z if Z.shape[1] else np.zeros((len(Z), 1)), EUCLIDEAN
+        distinct = distinct_rows(sample)[0]
+        labels = self._labels(distinct)
+        values = by_blocks(lambda part: self._silhouettes(part, None), distinct, len(rule))
+        self.silhouette_ = float(ratio(distinct.weights @ values, distinct.weights @ (labels >= 0)))
+        self._test_valleys(distinct, labels)
+        return self
 
     def _is_mixture(self) -> bool:
         if hasattr(self, "_rule"):
@@ -430,9 +384,7 @@ class TwoStepBIRCH(Clusterer):
         probabilities : ndarray of shape (n_samples, n_clusters)
             Each row adds up to 1, also where `predict` gives -1.
         """
-        rows, rule = self._new_rows(X), self._rule
-        assert isinstance(rule, MixtureRule)
-        return _by_blocks(rule[self._order].probabilities, rows, len(rule))
+        return self._probabilities(X)
 
     def summary(self) -> Summary:
         """Return the tables of the solution.

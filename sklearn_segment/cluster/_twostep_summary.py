@@ -5,6 +5,9 @@ from typing import Any
 import numpy as np
 
 from sklearn_segment._algorithms.statistics import divide
+from sklearn_segment._algorithms.twostep.spss import AutoTable
+from sklearn_segment._model.mixture_rule import MixtureRule
+from sklearn_segment._selection.mixtures import CountTable
 from sklearn_segment._tables import Summary, Table
 from sklearn_segment._tables.cells import denoised
 from sklearn_segment.cluster import _tables
@@ -12,67 +15,90 @@ from sklearn_segment.cluster import _tables
 _FAIR, _GOOD = 0.2, 0.5
 
 
-def _auto_clustering(model: Any) -> Table:
-    table = model._auto_table
-    values, counts = table.criterion, np.arange(1, len(table.criterion) + 1)
-    change = np.append(np.nan, np.diff(values))
+_REASONS = {
+    "parted": "Valleys part all of its segments.",
+    "overlapping": "Its segments overlap, and account for how the columns go together.",
+    "cloud": "No mixture finds more than the shape of single columns, so k-means made the "
+    "segments, and no more of them than the simplest mixture would have.",
+}
+
+
+def _spss_table(table: AutoTable, criterion: str, chosen: int) -> Table:
+    change = np.append(np.nan, np.diff(table.criterion))
     first = change[1] if len(change) > 1 else np.nan
     columns = {
-        "Clusters": counts,
-        model._settings["criterion"].upper(): values,
+        "Clusters": table.counts,
+        criterion: table.criterion,
         "Change": change,
         "Ratio of changes": divide(change * np.sign(first), abs(first)),
         "Ratio of distances": np.nan_to_num(table.distance_ratios, nan=np.nan, posinf=np.nan),
-        "Chosen": np.where(counts == model.n_clusters_, "*", ""),
+        "Chosen": np.where(table.counts == chosen, "*", ""),
     }
     note = "SPSS's rule bounds the count by the changes, then takes the largest ratio of distances."
-    if model._settings["method"] == "refined":
-        note = (
-            "The criterion, on at most 3,000 rows, chooses the components of a mixture. Those with "
-            "no density valley between them form one segment, so there may be fewer segments."
-        )
     return Table("Auto-clustering", columns, note=note)
+
+
+def _refined_table(table: CountTable, criterion: str, chosen: int) -> Table:
+    columns = {
+        "Clusters": table.counts,
+        "Covariance": table.families,
+        criterion: table.criterion,
+        "Smallest, %": 100 * table.smallest,
+        "Separation": table.separation,
+        "Fit": table.fit,
+        "Agreement": table.agreement,
+        "Clarity": table.clarity,
+        "Score": table.fit + table.agreement + table.clarity,
+        "Chosen": np.where(table.counts == chosen, "*", ""),
+    }
+    note = (
+        "Each row is the best mixture of its count. Separation is the valley test of its closest "
+        "segments; 1 or more is parted. The score adds the share of the best gain in "
+        f"{criterion}, agreement with the other mixtures, and a reward for parted segments or a "
+        "charge for a small one. A count with a sliver has none. The highest score wins, but of "
+        "the parted counts only the largest that adds to the fit. "
+    )
+    reason = _REASONS.get(table.reason, "") if chosen > 1 else "No division beats one population."
+    return Table("Auto-clustering", columns, note=note + reason if table.reason else "")
 
 
 def _notes(model: Any, unassigned: float) -> list[str]:
     settings, count = model._settings, model.n_clusters_
     method, is_auto = settings["method"], settings["n_clusters"] == "auto"
-    notes = [f"{count} segment(s) in {model._weights.n_rows:,} rows, by the {method!r} method."]
-    if count < (fewest := settings["min_clusters" if is_auto else "n_clusters"]):
+    notes = [_tables.headline(count, model._weights.n_rows, model._groups_apart)]
+    fewest = settings["min_clusters" if is_auto else "n_clusters"]
+    if fewest != "auto" and count < fewest:
         notes.append(f"The rows do not fill the {fewest} segments that were asked for.")
-    elif count == 1 and is_auto and settings["max_clusters"] > 1:
-        notes.append(
-            "The rows form a single segment: no distinct groups were found. Set min_clusters=2 or "
-            "more if you need a partition anyway."
-        )
+    elif count == 1 < len(model.candidate_n_clusters_) and is_auto:
+        notes.append("Set min_clusters=2 or more if you need a partition anyway.")
+    notes.append(f"The segments were found by the {method!r} method.")
+    if isinstance(model._rule, MixtureRule):
+        names, total = model._feature_names(), model._groups.total()
+        notes += _tables.redundancy_notes(model._rule.space, model._schema, names, total)
     if unassigned > 0:
         missing = "a missing cell" if method == "spss" else "no cell present"
         outliers = ", and outliers," if settings["outlier_fraction"] else ""
         notes.append(f"Rows with {missing}{outliers} are unassigned (-1).")
     if model._is_estimated:
-        notes.append("Sizes and profiles are estimated from the pre-clusters.")
+        basis = "pre-clusters" if model._pre.sample is None else "rows that were kept"
+        notes.append(f"Sizes and profiles are estimated from the {basis}.")
     return notes
 
 
 def summarise(model: Any) -> Summary:
     """Return the whole report."""
-    names, categorical = np.array(model._feature_names(), dtype=object), model.is_categorical_
-    unassigned = model._profiled_weight - model.cluster_sizes_.sum()
-    unassigned *= unassigned > 1e-9 * model._profiled_weight
+    names = np.array(model._feature_names(), dtype=object)
+    unassigned = _tables.unassigned_weight(model._profiled_weight, model.cluster_sizes_)
+    table, criterion = model._auto_table, model._settings["criterion"].upper()
+    write: Any = _spss_table if isinstance(table, AutoTable) else _refined_table
     tables = {
-        "auto_clustering": _auto_clustering(model),
+        "auto_clustering": write(table, criterion, model.n_clusters_),
         "sizes": _tables.sizes_table(model.cluster_sizes_, unassigned),
     }
-    if not categorical.all():
-        numeric, groups = list(names[~categorical]), model._groups.scaled(model._cases)
-        deviations = np.where(groups.present > 0, groups.deviation(1), np.nan)
-        centers = denoised(model.cluster_centers_, np.nan_to_num(deviations))
-        tables["centers"] = _tables.centers_table("Centroids", centers, numeric)
-        tables["deviations"] = _tables.centers_table("Standard deviations", deviations, numeric)
-    if categorical.any():
-        tables["frequencies"] = _tables.frequencies_table(
-            model._groups, list(names[categorical]), model.categories_
-        )
+    groups = model._groups.scaled(model._cases)
+    found = _tables.profile_tables(groups, list(names), model._schema, ddof=1)
+    profiles = zip(("centers", "deviations", "frequencies"), found, strict=True)
+    tables |= {name: profile for name, profile in profiles if profile is not None}
     order, segments = np.argsort(-model.feature_importances_, kind="stable"), model.n_clusters_
     headers = ["Overall", *_tables.segment_names(segments)]
     importance = np.vstack([model.feature_importances_, model.cluster_importances_])[: len(headers)]

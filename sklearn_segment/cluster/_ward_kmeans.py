@@ -10,6 +10,7 @@ from sklearn_segment._algorithms.choice import CRITERIA
 from sklearn_segment._algorithms.kmeans import inertia, kmeans
 from sklearn_segment._algorithms.linkage import LINKAGES, build_tree
 from sklearn_segment._algorithms.reduction import Leaves, leaves_of
+from sklearn_segment._algorithms.restarts import better_labels
 from sklearn_segment._algorithms.tree import cut_tree, renumber
 from sklearn_segment._estimator.base import fitting
 from sklearn_segment._estimator.clusterer import warn_if_unsettled
@@ -44,8 +45,9 @@ class WardKMeansTwoStage(TreeClusterer):
     criterion : {"separation", "agglomeration", "calinski_harabasz", "silhouette"}, \
 default="separation"
         How the tree's cuts are judged. "separation" takes the most clusters of which every
-        pair is parted by a gap and a density valley. "agglomeration" is the textbook's largest
-        percentage change in the agglomeration coefficient.
+        pair is parted by a density valley, and where there are no valleys, the count that best
+        combines fit, agreement with other counts and usable sizes. "agglomeration" is the
+        textbook's largest percentage change in the agglomeration coefficient.
     min_clusters, max_clusters : int, default=2 and 15
         The range that "auto" searches.
     linkage : {"ward", "average", "complete", "single", "centroid", "divisive"}, default="ward"
@@ -56,6 +58,10 @@ default="separation"
         The most distinct rows that the tree is built on. With more, it is built on that many
         weighted rows: a sample, and the rows that lie farthest outside it. "auto" is exact up
         to 20,000 rows and uses 3,072 above; None is always exact. k-means uses all rows.
+    n_init : int, default=60
+        The most starts of k-means: the first stage's centroids, and then random ones, tried on
+        the tree's leaves until ten have ended at the best solution. That replaces the first
+        stage's if it lowers the inertia by over 0.1%. With 1, this is the textbook's procedure.
     max_iter : int, default=300
         The most k-means iterations.
     tol : float, default=1e-4
@@ -65,7 +71,7 @@ default="separation"
         Whether `sample_weight` counts repeats, or holds survey weights whose scale is
         irrelevant. "auto" takes whole numbers as repeats.
     random_state : int, RandomState instance or None, default=0
-        Seeds the sample, if one is drawn.
+        Seeds the further starts, and the sample if one is drawn.
 
     Attributes
     ----------
@@ -85,12 +91,14 @@ default="separation"
         The tree, in SciPy's format. Its leaves are the rows, or above `max_samples` the
         weighted rows that stand in for them.
     initial_labels_ : ndarray of shape (n_samples,)
-        The first stage's clusters, each numbered as the segment that it seeded. Above
-        `max_samples`, each row's nearest initial centre.
+        The first stage's clusters, each numbered as the segment that it seeded, or else is most
+        like. Above `max_samples`, each row's nearest initial centre.
     initial_centers_ : ndarray of shape (n_clusters, n_features)
         Their centroids, in input units.
     n_moved_ : int
         The rows whose final label differs from their initial one.
+    is_natural_ : bool
+        Whether valleys of low density part the segments into two or more groups.
     candidate_n_clusters_, criterion_values_ : ndarray of shape (n_candidates,)
         The counts that "auto" compared, and the criterion for each.
     n_features_in_ : int
@@ -131,6 +139,7 @@ default="separation"
         linkage: str = "ward",
         standardize: bool = False,
         max_samples: int | str | None = "auto",
+        n_init: int = 60,
         max_iter: int = 300,
         tol: float = 1e-4,
         weight_type: str = "auto",
@@ -143,6 +152,7 @@ default="separation"
         self.linkage = linkage
         self.standardize = standardize
         self.max_samples = max_samples
+        self.n_init = n_init
         self.max_iter = max_iter
         self.tol = tol
         self.weight_type = weight_type
@@ -175,6 +185,7 @@ default="separation"
         params.check_choice("linkage", self.linkage, LINKAGES)
         params.check_flag("standardize", self.standardize)
         params.check_integer("max_samples", self.max_samples, self._most, also=["auto", None])
+        params.check_integer("n_init", self.n_init)
         params.check_integer("max_iter", self.max_iter)
         params.check_real("tol", self.tol)
         params.check_seed(self.random_state)
@@ -218,17 +229,23 @@ default="separation"
         distances = Dissimilarity(self._metric.embed(leaves.rows.numbers), EUCLIDEAN)
         tree = build_tree(distances, leaves.rows.weights, self.linkage, self._cases)
         self.linkage_matrix_ = leaves.tree_of_rows(tree)
-        self.n_clusters_ = self._count(tree, distances, leaves.cases(self._cases), self.criterion)
+        cases = leaves.cases(self._cases)
+        self.n_clusters_ = self._count(tree, distances, cases, self.criterion, after_kmeans=True)
         return cut_tree(tree, self.n_clusters_)
 
     def _second_stage(self, source: Source, leaves: Leaves, leaf_labels: Array) -> None:
-        """Run k-means from the centroids of the leaves' clusters."""
+        """Run k-means from the centroids of the leaves' clusters, or from a better start."""
         k, metric = self.n_clusters_, self._metric
         seeds = group_moments(leaves.rows, leaf_labels, k)
         variance = inertia(seeds, seeds.mean, metric) / seeds.present.sum()
         moving = leaves.rows if leaves.complete else source
+        seed = params.seed_of(self.random_state)
+        points = Rows.of(metric.embed(leaves.rows.numbers), leaves.rows.weight)
+        better = better_labels(points, leaf_labels, self.n_init, self.max_iter, seed)
+        self._restarted = better is not None
+        start = seeds if better is None else group_moments(leaves.rows, better, k)
         result = kmeans(
-            moving, seeds.mean, metric, max_iter=self.max_iter, tolerance=self.tol * variance
+            moving, start.mean, metric, max_iter=self.max_iter, tolerance=self.tol * variance
         ).by_size(moving, metric)
         warn_if_unsettled(result, self.max_iter)
 
@@ -248,6 +265,8 @@ default="separation"
         )
         self.cluster_sizes_ = groups.weight
         self.inertia_ = inertia(groups, result.centers, metric)
+        on_leaves = search.labels(leaves.rows.numbers)
+        self._test_valleys(leaves.rows, on_leaves)
         if not isinstance(source, Rows):
             return
         if known is not None and not leaves.complete:
@@ -258,7 +277,7 @@ default="separation"
             self.labels_ = search.labels(source.numbers)
         if leaves.of_row is not None:
             self.initial_labels_ = self._leaf_segments
-        elif leaves.complete or result.first_labels is None:
+        elif leaves.complete or self._restarted or result.first_labels is None:
             self.initial_labels_ = CenterSearch(self.initial_centers_, metric).labels(
                 source.numbers
             )
@@ -278,9 +297,11 @@ default="separation"
         check_is_fitted(self)
         features, n_rows = self._feature_names(), self._weights.n_rows
         n_leaves = len(self.linkage_matrix_) + 1
-        notes = [f"{self.n_clusters_} segment(s) in {n_rows:,} rows."]
+        notes = [_tables.headline(self.n_clusters_, n_rows, self._groups_apart)]
         if n_leaves < n_rows:
             notes.append(f"The tree was built on {n_leaves:,} weighted rows that stand in for all.")
+        if self._restarted:
+            notes.append("A random start gave k-means a better solution than the first stage did.")
         moved = f" and moved {self.n_moved_:,} row(s)" if hasattr(self, "n_moved_") else ""
         notes.append(
             f"k-means took {self.n_iter_} iteration(s){moved}; the within-cluster sum of squares "
@@ -297,4 +318,4 @@ default="separation"
             "center_distances": _tables.distances_table(self.cluster_centers_, self._metric),
             "anova": _tables.anova_table(self._groups.scaled(self._cases), features),
         }
-        return Summary("Two-stage clustering", tables, notes + self._choice_notes())
+        return Summary("Two-stage clustering", tables, notes)

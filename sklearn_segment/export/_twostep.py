@@ -5,9 +5,11 @@ from typing import Any
 import numpy as np
 
 from sklearn_segment._algorithms.statistics import level_tables
-from sklearn_segment._algorithms.twostep.mixture import MixtureRule, outlier_cutoffs
-from sklearn_segment._algorithms.twostep.scaling import Scaling
 from sklearn_segment._kernel.quadratic import TOLERANCE
+from sklearn_segment._model.mixture import Mixture
+from sklearn_segment._model.mixture_rule import MixtureRule, OneFactor, outlier_cutoffs
+from sklearn_segment._model.scaling import Scaling
+from sklearn_segment._model.space import Category, Space
 from sklearn_segment._typing import Array
 from sklearn_segment.export._syntax import Scope, case, level_code, real, switch, total, tournament
 
@@ -27,6 +29,24 @@ def _scaled(x: str, scaling: Scaling, j: int, clip: bool) -> str:
     return f"(({case(branches, value)} - {real(scaling.mean[j])}) / {real(scaling.deviation[j])})"
 
 
+def _recoded(category: Category, sources: list[str]) -> str:
+    """Return a category's code, given those of all source columns; NULL if it is missing."""
+    lookups = [
+        (sources[j], lookup) for j, lookup in zip(category.sources, category.lookups, strict=True)
+    ]
+    if len(lookups) == 1:
+        [(source, lookup)] = lookups
+        if np.array_equal(lookup, np.arange(len(lookup))):
+            return source
+        return switch(source, ((str(old), str(new)) for old, new in enumerate(lookup) if new >= 0))
+    branches = [
+        (new, f"{source} = {old}") for source, lookup in lookups for old, new in enumerate(lookup)
+    ]
+    return case(
+        ((when, str(new)) for new, when in sorted(branches, reverse=True) if new >= 0), "NULL"
+    )
+
+
 def _n_present(cells: list[str]) -> str:
     return total(case([(f"{cell} IS NULL", "0")], "1") for cell in cells)
 
@@ -43,7 +63,7 @@ class TwoStepWriter:
 
     def __init__(self, model: Any, columns: list[str], nested: bool) -> None:
         self.rule, self.schema, self.numbers = model._rule, model._schema, model._numbers
-        mask, scaling = self.schema.is_categorical, self.rule.scaling
+        mask = self.schema.is_categorical
         numeric = [columns[j] for j in np.flatnonzero(~mask)]
         codes = [
             level_code(columns[j], self.schema.levels[j], categories)
@@ -51,14 +71,28 @@ class TwoStepWriter:
         ]
         self.scope = Scope(columns, nested)
         numeric, codes = self.scope.name(numeric, codes)
+        is_mixture = isinstance(self.rule, MixtureRule)
+        self.space = (
+            self.rule.space
+            if is_mixture
+            else Space.of_scaling(self.rule.scaling, self.schema.n_levels)
+        )
+        scaling, flags = self.space.scaling, self.space.flags
         clipped, unclipped = (
             [_scaled(numeric[c], scaling, j, clip) for j, c in enumerate(scaling.columns)]
             for clip in (True, False)
         )
+        sources = codes + [
+            case(
+                [(f"{numeric[c]} > {real(middle)}", "1"), (f"{numeric[c]} IS NOT NULL", "0")],
+                "NULL",
+            )
+            for c, middle in zip(flags.columns, flags.middle, strict=True)
+        ]
         self.Z, self.unclipped, self.codes, (self.n_cells,) = self.scope.name(
             clipped,
-            unclipped if getattr(self.rule, "with_cutoff", False) else [],
-            codes,
+            unclipped if is_mixture and self.rule.with_cutoff else [],
+            [_recoded(category, sources) for category in self.space.categories],
             [_n_present(numeric + codes)],
         )
 
@@ -69,29 +103,62 @@ class TwoStepWriter:
 
     def _lookups(self, values: Array) -> list[str]:
         """Return each categorical column's entry among `values`, one for each level."""
-        tables = level_tables(values, self.schema.n_levels)
+        tables = level_tables(values, self.space.n_levels)
         return [
             switch(code, ((str(level), real(value)) for level, value in enumerate(table)))
             for code, table in zip(self.codes, tables, strict=True)
         ]
 
-    def _mixture(self) -> str:
-        mixture, Z = self.rule.mixture, self.Z
+    def _independent(self, mixture: Mixture, i: int) -> str:
+        """Return the score of the numbers that are present, in a component with no correlations."""
         rule = mixture.quadratic
+        terms = [
+            f"COALESCE({real(-curve)} * POWER({z} - {real(mean)}, 2) - {real(cell)}, 0)"
+            for z, curve, mean, cell in zip(
+                self.Z, rule.curve[i], rule.mean[i], rule.cell[i], strict=True
+            )
+        ]
+        return total([real(rule.constant[i]), *terms])
+
+    def _correlated(self, mixture: Mixture, i: int) -> str:
+        """Return the numbers' score less what all components share; NULL if one is missing."""
+        (constant, slopes, precision), Z = mixture.polynomial, self.Z
+        terms = [f"{real(slope)} * {z}" for z, slope in zip(Z, slopes[i], strict=True)]
+        if len(precision) > 1:
+            for j, z in enumerate(Z):
+                factors = np.append(precision[i, j, :j], precision[i, j, j] / 2)
+                row = total(f"{real(-f)} * {other}" for f, other in zip(factors, Z, strict=False))
+                terms.append(f"{z} * {row}")
+        return total([real(constant[i]), *terms])
+
+    def _one_factor(self, model: OneFactor, i: int) -> str:
+        """Return the score of the numbers that are present."""
+        parts = list(
+            zip(
+                self.Z,
+                model.factor_weights[i],
+                model.independent.means[i],
+                model.loadings[i],
+                strict=True,
+            )
+        )
+        pull = total(f"COALESCE({real(w)} * ({z} - {real(m)}), 0)" for z, w, m, _ in parts if w)
+        precision = total(
+            ["1e0", *(f"COALESCE(0 * {z} + {real(w * a)}, 0)" for z, w, _, a in parts if w)]
+        )
+        factor = f"(POWER({pull}, 2) / {precision} - LN({precision})) / 2"
+        return total([self._independent(model.independent, i), factor])
+
+    def _mixture(self) -> str:
+        mixture, for_gaps = self.rule.mixture, self.rule.for_gaps
 
         def score(i: int) -> str:
-            terms = [
-                f"COALESCE({real(-curve)} * POWER({z} - {real(mean)}, 2) - {real(cell)}, 0)"
-                for z, curve, mean, cell in zip(
-                    Z, rule.curve[i], rule.mean[i], rule.cell[i], strict=True
+            if for_gaps is None:
+                numbers = self._independent(mixture, i)
+            else:
+                numbers = (
+                    f"COALESCE({self._correlated(mixture, i)}, {self._one_factor(for_gaps, i)})"
                 )
-            ]
-            numbers = total([real(rule.constant[i]), *terms])
-            if mixture.precision is not None:
-                slopes, constant = mixture.linear
-                terms = [f"{real(slope)} * {z}" for z, slope in zip(Z, slopes[i], strict=True)]
-                # The first sum is NULL for an incomplete row.
-                numbers = f"COALESCE({total([real(constant[i]), *terms])}, {numbers})"
             levels = (f"COALESCE({term}, 0)" for term in self._lookups(mixture.log_levels[i]))
             return total([numbers, *levels])
 
@@ -109,7 +176,7 @@ class TwoStepWriter:
             return label
         squares = total(
             f"COALESCE(POWER({z} - {real(mean)}, 2) / {real(variance)}, 0)"
-            for z, mean, variance in zip(Z, mixture.means[i], mixture.variances[i], strict=True)
+            for z, mean, variance in zip(Z, mixture.means[i], self.rule.variances[i], strict=True)
         )
         limits = enumerate(outlier_cutoffs(len(Z))[1:], start=1)
         cutoff = switch(_n_present(Z), ((str(n), real(limit)) for n, limit in limits))

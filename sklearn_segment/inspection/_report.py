@@ -10,9 +10,10 @@ import numpy as np
 from sklearn_segment import _progress
 from sklearn_segment._analysis.profile import Profile
 from sklearn_segment._analysis.stability import DISSOLVED, STABLE, Stability, stability_of
-from sklearn_segment._analysis.structure import SIZEABLE, Structure, structure_of
+from sklearn_segment._analysis.structure import Structure, structure_of
 from sklearn_segment._analysis.study import Study
 from sklearn_segment._input import params
+from sklearn_segment._selection.valley import SIZEABLE
 from sklearn_segment._tables import Table
 from sklearn_segment._tables.cells import number
 from sklearn_segment._typing import Array, Data

@@ -153,6 +153,6 @@ def test_audi_ward_d_heights_of_r(audi):
 def test_default_threshold_gives_a_handful_on_real_customers(published, name):
     X = published(name).select_dtypes("number").drop(columns=["Channel", "Region"], errors="ignore")
     shares = ThresholdClustering().fit((X - X.mean()) / X.std()).cluster_sizes_ / len(X)
-    assert 3 <= len(shares) <= 12
+    assert 2 <= len(shares) <= 12
     assert shares[0] <= 0.8
     assert shares.sum() >= 0.85

@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.distance import cdist
 from scipy.stats import f_oneway
-from sklearn.datasets import load_iris, make_blobs
+from sklearn.datasets import make_blobs
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import adjusted_rand_score
 
@@ -187,14 +187,30 @@ def test_defaults_find_blobs(k):
     assert adjusted_rand_score(y, model.labels_) > 0.9
 
 
-@pytest.mark.parametrize("n_features", [2, 5, 20, "iris"])
-def test_defaults_give_a_handful(n_features):
-    X = load_iris().data if n_features == "iris" else plain.awkward("cloud", 1000, n_features)
-    shares = ThresholdClustering().fit(X).cluster_sizes_ / len(X)
-    assert 3 <= len(shares) <= 12
-    assert shares[0] <= 0.8
-    assert shares[1] >= 0.05
-    assert shares.sum() >= 0.85
+@pytest.mark.parametrize("n_features", [2, 5, 20])
+def test_defaults_divide_a_cloud(n_features):
+    model = ThresholdClustering().fit(plain.awkward("cloud", 1000, n_features))
+    shares = model.cluster_sizes_ / 1000
+    assert 3 <= len(shares) <= 10
+    assert 0.05 <= shares.min() <= shares.max() <= 0.45
+    assert shares.sum() >= 0.95
+    assert not model.is_natural_
+
+
+def test_defaults_leave_out_the_whales_and_divide_the_rest():
+    spend = np.random.default_rng(0).lognormal([3, 1, 6.5], [1, 0.8, 1.3], (4000, 3))
+    model = ThresholdClustering().fit(spend)
+    assert model.cluster_sizes_.max() < 0.5 * len(spend)
+    assert model.cluster_sizes_.sum() > 0.94 * len(spend)
+    assert model.labels_[spend[:, 2].argmax()] == -1
+
+
+def test_a_given_threshold_or_init_is_sequential_by_default(X):
+    for options in ({"threshold": 1.0}, {"init": "first"}):
+        model = ThresholdClustering(**options).fit(X)
+        expected = ThresholdClustering(method="sequential", **options).fit(X)
+        assert_array_equal(model.labels_, expected.labels_)
+        assert "sequential" in model.summary().notes[1]
 
 
 @pytest.mark.parametrize("metric", ["euclidean", "chebyshev", "cosine"])

@@ -22,7 +22,7 @@ def test_both_stages(linkage, standardize):
     tree = hierarchy.linkage(Z, linkage)
     first = hierarchy.fcluster(tree, 4, "maxclust")
     labels, centers, _ = plain.lloyd(Z, np.array([Z[first == j].mean(0) for j in range(1, 5)]))
-    model = WardKMeansTwoStage(4, linkage=linkage, standardize=standardize, tol=0).fit(X)
+    model = WardKMeansTwoStage(4, linkage=linkage, standardize=standardize, n_init=1, tol=0).fit(X)
     assert_allclose(model.linkage_matrix_, tree)
     assert same_partition(model.initial_labels_, first)
     assert same_partition(model.labels_, labels)

@@ -7,6 +7,7 @@ from sklearn.base import clone, is_classifier
 from sklearn_segment import (
     FisherDiscriminant,
     HierarchicalClustering,
+    LatentClassAnalysis,
     ThresholdClustering,
     TwoStepBIRCH,
     WardKMeansTwoStage,
@@ -15,6 +16,7 @@ from sklearn_segment import (
 DEFAULTS = [
     WardKMeansTwoStage(),
     TwoStepBIRCH(),
+    LatentClassAnalysis(max_clusters=3, n_init=4),
     ThresholdClustering(),
     HierarchicalClustering(3),
     FisherDiscriminant(),

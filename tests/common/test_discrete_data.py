@@ -83,7 +83,7 @@ def test_bands_of_a_number_are_no_segments():
     rng = np.random.default_rng(0)
     frame = pd.DataFrame({"age": rng.normal(45, 12, 3000), "school": rng.normal(12, 3, 3000)})
     bands = {f"{name} band": pd.qcut(frame[name], 5, list("abcde")) for name in frame}
-    assert TwoStepBIRCH().fit(frame.assign(**bands)).n_clusters_ == 1
+    assert TwoStepBIRCH(min_clusters=1).fit(frame.assign(**bands)).n_clusters_ == 1
 
 
 @pytest.mark.parametrize("n", [30, 100, 5000])

@@ -46,14 +46,30 @@ def test_options(score, method, columns, options):
     assert score(model, new) == model.predict(new).tolist()
 
 
-@pytest.mark.parametrize("shared", [False, True])
-def test_both_families_of_covariance(score, shared):
+@pytest.mark.parametrize("family", ["shared diagonal", "separate diagonal", "shared", "separate"])
+def test_families_of_covariance(score, family):
     rng, y = np.random.default_rng(0), np.arange(600) % 2
     noise = rng.normal(size=(600, 3))
-    noise = noise + 3 * rng.normal(size=(600, 1)) if shared else noise * (1 + 2 * y[:, None])
-    table = pd.DataFrame(noise + np.outer(y, [9, -9, 0]), columns=["a", "b", "c"])
+    if "diagonal" not in family:
+        noise += 3 * rng.normal(size=(600, 1))
+    if "separate" in family:
+        noise *= np.where(y[:, None], [3, -1, 0.5], 1)
+    table = pd.DataFrame(noise + np.outer(y, [19, -19, 0]), columns=["a", "b", "c"])
     model, new = TwoStepBIRCH(2).fit(table), scrambled(table)
-    assert (model._rule.mixture.precision is not None) == shared
+    [found] = model.summary()["auto_clustering"]["Covariance"]
+    assert found.removesuffix(" full") == family
+    assert score(model, new) == model.predict(new).tolist()
+
+
+@pytest.mark.parametrize("drop_first", [False, True])
+def test_flags_dummies_and_pooled_levels(score, drop_first):
+    rng = np.random.default_rng(0)
+    table = pd.get_dummies(X, columns=["channel"], drop_first=drop_first, dtype=float).assign(
+        premium=np.where((SEGMENTS == 2) == (rng.random(len(X)) < 0.9), 5.0, 2.0),
+        store=[f"store {i}" for i in 10 * SEGMENTS + rng.geometric(0.3, len(X))],
+    )[["age", "channel_store", "channel_web", *["channel_app"][drop_first:], "premium", "store"]]
+    model, new = TwoStepBIRCH(4).fit(table), scrambled(table)
+    assert "are dummies" in str(model.summary())
     assert score(model, new) == model.predict(new).tolist()
 
 

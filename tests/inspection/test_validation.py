@@ -11,7 +11,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from sklearn_segment import HierarchicalClustering, TwoStepBIRCH, WardKMeansTwoStage
-from sklearn_segment._algorithms.agreement import adjusted_rand, best_jaccard, overlaps
+from sklearn_segment._selection.agreement import adjusted_rand, best_jaccard, overlaps
 from sklearn_segment.datasets import make_customers
 from sklearn_segment.inspection import match_segments, segment_stability, structure_test
 from tests.helpers import three_groups
@@ -62,7 +62,7 @@ def test_a_segment_that_the_sample_misses_is_still_listed():
 
 def test_no_segments_at_all():
     assert segment_stability(DBSCAN(1e-6), X, n_resamples=2).n_clusters.tolist() == [0]
-    assert structure_test(TwoStepBIRCH(), ROUND).pvalue == 1
+    assert structure_test(TwoStepBIRCH(min_clusters=1), ROUND).pvalue == 1
 
 
 @pytest.mark.parametrize("analysis", [segment_stability, structure_test])
@@ -116,7 +116,8 @@ def test_a_flag_cut_from_one_cloud_is_no_structure(seed):
 
 
 def test_a_long_cloud_is_reproducible_and_a_round_one_arbitrary():
-    model, long = WardKMeansTwoStage(2), ROUND * [9, 1, 1, 1, 1, 1]
+    model = WardKMeansTwoStage(2)
+    long = np.random.default_rng(0).normal(size=(2000, 6)) * [9, 1, 1, 1, 1, 1]
     assert structure_test(model, long, n_resamples=19).verdict == "reproducible"
     assert structure_test(model, ROUND, n_resamples=19).verdict == "arbitrary"
 

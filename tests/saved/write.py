@@ -9,6 +9,7 @@ from pathlib import Path
 from sklearn_segment import (
     FisherDiscriminant,
     HierarchicalClustering,
+    LatentClassAnalysis,
     ThresholdClustering,
     TwoStepBIRCH,
     WardKMeansTwoStage,
@@ -24,6 +25,7 @@ def main():
         "ward_kmeans": (WardKMeansTwoStage(standardize=True), numeric),
         "twostep": (TwoStepBIRCH(max_subclusters=32), mixed),
         "twostep_spss": (TwoStepBIRCH(4, method="spss", max_subclusters=64), mixed),
+        "latent_classes": (LatentClassAnalysis(covariance="tied", max_clusters=4), mixed),
         "threshold": (ThresholdClustering(metric="mahalanobis"), numeric),
         "hierarchical": (HierarchicalClustering("auto", linkage="average", metric="gower"), mixed),
         "fisher": (FisherDiscriminant(selection="stepwise"), numeric),

@@ -9,10 +9,10 @@ from sklearn_segment import TwoStepBIRCH
 from sklearn_segment._algorithms.twostep import evaluation
 from sklearn_segment._algorithms.twostep.likelihood import Likelihood, sums_of
 from sklearn_segment._algorithms.twostep.one_by_one import insert_one_by_one
-from sklearn_segment._algorithms.twostep.scaling import Scaling
 from sklearn_segment._algorithms.twostep.spss import AutoTable, MergedClusters
 from sklearn_segment._kernel.moments import group_moments
 from sklearn_segment._kernel.rows import Rows
+from sklearn_segment._model.scaling import Scaling
 from tests.helpers import same_partition
 from tests.twostep import plain
 from tests.twostep.tables import both_methods, mixed

@@ -12,7 +12,7 @@ from tests.helpers import same_partition, three_groups
 from tests.twostep.tables import both_methods, mixed
 
 
-@pytest.mark.parametrize("family", planted.NUMERIC + planted.MIXED + planted.UNSEGMENTED)
+@pytest.mark.parametrize("family", planted.NUMERIC + planted.MIXED)
 def test_planted_problems(family):
     pairs = [(y, TwoStepBIRCH().fit(X).labels_) for X, y in planted.problems(family, 31, count=4)]
     # The aim is the right count in 85% of a family, so one miss is allowed.
@@ -36,16 +36,17 @@ def test_distant_segments_are_not_taken_for_a_skewed_tail(seed):
     assert np.array_equal(TwoStepBIRCH().fit(X).labels_, y)
 
 
-def test_one_segment_is_reported_with_the_way_to_get_more():
+def test_one_population_is_divided_unless_one_segment_is_allowed():
     X = np.random.default_rng(0).normal(size=(500, 3))
-    model = TwoStepBIRCH().fit(X)
+    model = TwoStepBIRCH(min_clusters=1).fit(X)
     assert set(model.labels_) == {0}
     assert "min_clusters" in model.summary().notes[1]
-    assert (model.silhouette_, model.score(X)) == (0, 0)
-    forced = TwoStepBIRCH(min_clusters=2).fit(X)
-    assert forced.n_clusters_ == 2
-    assert forced.cluster_sizes_.min() > 50
-    assert len(forced.summary().notes) == 1
+    assert (model.silhouette_, model.score(X), model.is_natural_) == (0, 0, False)
+    divided = TwoStepBIRCH().fit(X)
+    assert divided.n_clusters_ >= 2
+    assert divided.cluster_sizes_.min() > 50
+    assert not divided.is_natural_
+    assert "not natural" in divided.summary().notes[0]
 
 
 @pytest.mark.parametrize("name", ["wholesale_customers", "bank_marketing", "audi"])
@@ -157,7 +158,8 @@ def test_profiles_equal_those_of_pandas(method):
     assert model.categories_ == [list(shares)]
     assert_allclose(model.category_shares_[0], shares)
     assert summary["sizes"]["Size"].tolist() == groups.size().tolist()
-    assert summary["auto_clustering"]["Chosen"].tolist().index("*") == 2
+    table = summary["auto_clustering"]
+    assert table["Clusters"][table["Chosen"] == "*"].tolist() == [3]
     assert summary["quality"]["Quality"][0] == "good"
 
 

@@ -92,7 +92,7 @@ def test_after_fit_and_after_pickling(method):
 
 def test_size_stays_flat(method):
     rng, sizes = np.random.default_rng(0), []
-    model = TwoStepBIRCH(3, method=method, max_subclusters=64)
+    model = TwoStepBIRCH(3, method=method, max_subclusters=64, max_samples=500)
     for _ in range(6):
         model.partial_fit(pd.DataFrame(rng.normal(size=(1000, 4))))
         sizes.append(len(pickle.dumps(model)))

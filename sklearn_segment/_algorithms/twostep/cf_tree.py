@@ -13,7 +13,6 @@ from scipy.sparse import csgraph
 from sklearn_segment._algorithms.statistics import level_shares
 from sklearn_segment._algorithms.twostep.likelihood import Likelihood, sums_of
 from sklearn_segment._algorithms.twostep.one_by_one import insert_one_by_one
-from sklearn_segment._algorithms.twostep.scaling import MISMATCH, Scaling
 from sklearn_segment._algorithms.ward import mutual_pairs
 from sklearn_segment._kernel.metric import tie_rounded
 from sklearn_segment._kernel.moments import Moments, group_moments
@@ -21,6 +20,7 @@ from sklearn_segment._kernel.neighbors import WardNeighbors, unit_near
 from sklearn_segment._kernel.quadratic import first_highest, squared_gaps
 from sklearn_segment._kernel.rows import Rows
 from sklearn_segment._kernel.threads import blocks, map_threads
+from sklearn_segment._model.scaling import MISMATCH, Scaling
 from sklearn_segment._typing import Array
 
 ONE_BY_ONE = 512  # later rows meet a rebuilt tree, whose threshold in SPSS is unknown

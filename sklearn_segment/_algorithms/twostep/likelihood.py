@@ -26,23 +26,16 @@ def sums_of(groups: Moments, n_levels: tuple[int, ...]) -> Array:
 
 @dataclass(frozen=True)
 class Likelihood:
-    """SPSS's distance by default.
+    """SPSS's log-likelihood, in which every variance is raised by 1.
 
     Attributes
     ----------
     n_numbers : int
-    floor : float
-        Added to every variance.
-    share_weight : float
-        The weight of a term for the groups' shares. SPSS has none, so that splitting on any
-        categorical column is a free gain.
     euclidean : bool
         Whether `distance` is the one between means instead.
     """
 
     n_numbers: int
-    floor: float = 1.0
-    share_weight: float = 0.0
     euclidean: bool = False
 
     def unpack(self, sums: Array) -> tuple[Array, Array, Array, Array]:
@@ -52,19 +45,13 @@ class Likelihood:
         means = moments[..., :p]
         return size, means, moments[..., p:] - means * means, sums[..., 1 + 2 * p :]
 
-    def of_categories(self, size: Array, counts: Array) -> Array:
-        """Return the part of the log-likelihood that the numbers have no say in."""
-        value = self.share_weight * (size * np.log(size))[..., 0] if self.share_weight else 0.0
-        if counts.shape[-1]:
-            value = value + np.vecdot(counts, np.log(counts / size + 1e-300))
-        return np.asarray(value)
-
     def __call__(self, sums: Array) -> Array:
         """Return each group's log-likelihood, without the constant."""
         size, _, variances, counts = self.unpack(sums)
-        variances += self.floor
+        variances += 1
         spread = np.log(variances, out=variances) @ np.ones(self.n_numbers)
-        return self.of_categories(size, counts) - 0.5 * size[..., 0] * spread
+        levels = np.vecdot(counts, np.log(counts / size + 1e-300)) if counts.shape[-1] else 0.0
+        return levels - 0.5 * size[..., 0] * spread
 
     def distance(self, a: Array, b: Array, own: Array | None = None) -> Array:
         """Return what merging costs. `own` is ``self(a) + self(b)``, if known. Shapes broadcast."""

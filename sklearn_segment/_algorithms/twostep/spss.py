@@ -7,11 +7,12 @@ import numpy as np
 from sklearn_segment._algorithms.statistics import level_tables
 from sklearn_segment._algorithms.tree import cut_tree
 from sklearn_segment._algorithms.twostep.likelihood import Likelihood, sums_of
-from sklearn_segment._algorithms.twostep.scaling import Scaling
 from sklearn_segment._kernel.metric import EUCLIDEAN
 from sklearn_segment._kernel.moments import Moments
 from sklearn_segment._kernel.quadratic import Quadratic, add_levels, first_highest
 from sklearn_segment._kernel.rows import Rows
+from sklearn_segment._model.scaling import Scaling
+from sklearn_segment._selection.criteria import penalty
 from sklearn_segment._typing import Array
 
 _SMALL_GAIN = 0.04
@@ -28,6 +29,11 @@ class AutoTable:
 
     criterion: Array
     merge_distances: Array
+
+    @property
+    def counts(self) -> Array:
+        """The number of clusters in each row."""
+        return np.arange(1, len(self.criterion) + 1)
 
     @property
     def distance_ratios(self) -> Array:
@@ -50,11 +56,6 @@ class AutoTable:
         best, runner_up = np.argsort(-ratios, kind="stable")[:2]
         clear = ratios[best] > _CLEAR_LEAD * ratios[runner_up]
         return int(counts[best if clear else max(best, runner_up)])
-
-
-def penalty(criterion: str, n_cases: float) -> float:
-    """Return what a parameter costs."""
-    return float(np.log(n_cases)) if criterion == "bic" else 2.0
 
 
 def auto_table(
@@ -96,6 +97,10 @@ class MergedClusters:
 
     def __getitem__(self, index: Array) -> "MergedClusters":
         return replace(self, sums=self.sums[index])
+
+    def scaled(self, rows: Rows) -> Rows:
+        """Return the rows as this rule sees them."""
+        return self.scaling.apply(rows)
 
     def quadratic(self, n_columns: int) -> Quadratic:
         """Return the quadratic that minus the distance tends to in a large cluster.

@@ -1,0 +1,1 @@
+"""Mixtures of normal and categorical columns, fitted by EM."""

@@ -1,0 +1,119 @@
+"""What a TwoStep model keeps of its rows, and rows like them for when they are needed again."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from sklearn_segment._algorithms.statistics import level_tables
+from sklearn_segment._algorithms.twostep.cf_tree import CFTree
+from sklearn_segment._kernel.moments import Moments, group_moments, ratio
+from sklearn_segment._kernel.rows import Rows
+from sklearn_segment._typing import Array
+
+_DRAWN_ROWS = 3000
+
+
+@dataclass(frozen=True)
+class PreClusters:
+    """The tree's entries, and what else is known of the columns.
+
+    Attributes
+    ----------
+    low, high : ndarray of shape (n_continuous,)
+        The extremes of the numeric columns.
+    scales : list of ndarray
+        The values of each numeric column that has few, such as a rating; else empty.
+    sample : Rows or None
+        The weighted rows that the refined method keeps between batches.
+    """
+
+    tree: CFTree
+    n_levels: tuple[int, ...]
+    low: Array
+    high: Array
+    is_streamed: bool
+    scales: list[Array]
+    sample: Rows | None = None
+
+    @property
+    def present(self) -> Array:
+        """Whether each numeric column has had any value."""
+        return self.tree.entries.present.sum(axis=0) > 0
+
+    def moved(
+        self, numeric: Array, place_of_level: Array, n_levels: tuple[int, ...]
+    ) -> "PreClusters":
+        """Keep the `numeric` columns, and move each level to its new place."""
+        old, sample = self.tree.entries, self.sample
+        counts = np.zeros((len(old), sum(n_levels)))
+        np.add.at(counts.T, place_of_level, old.counts.T)
+        present, mean, squares = (part[:, numeric] for part in (old.present, old.mean, old.squares))
+        tree = CFTree(Moments(old.weight, present, mean, squares, counts), self.tree.threshold)
+        if sample is not None:
+            row, column = np.nonzero(sample.codes >= 0)
+            place = place_of_level[
+                np.cumsum([0, *self.n_levels])[column] + sample.codes[row, column]
+            ]
+            starts = np.cumsum([0, *n_levels])
+            column = np.searchsorted(starts, place, "right") - 1
+            codes = np.full((len(sample), len(n_levels)), -1, np.int32)
+            codes[row, column] = place - starts[column]
+            sample = Rows(sample.numbers[:, numeric], codes, n_levels, sample.weight)
+        scales = [self.scales[j] for j in numeric]
+        return PreClusters(
+            tree, n_levels, self.low[numeric], self.high[numeric], True, scales, sample
+        )
+
+    def typical_rows(self) -> Rows:
+        """Return each entry's means and commonest levels."""
+        entries = self.tree.entries
+        modes = [
+            np.where(counts.any(axis=1), np.pad(counts, [(0, 0), (0, 1)]).argmax(axis=1), -1)
+            for counts in level_tables(entries.counts, self.n_levels)
+        ]
+        codes = np.array(modes, np.int32).reshape(len(modes), len(entries)).T
+        return Rows(np.where(entries.present > 0, entries.mean, np.nan), codes, self.n_levels)
+
+    def _draw(self, entry: Array) -> Rows:
+        """Return a row like those of each `entry`."""
+        rng, drawn = np.random.default_rng(0), self.tree.entries[entry]
+        numbers = drawn.mean + drawn.deviation() * rng.standard_normal(drawn.mean.shape)
+        for column, values in zip(numbers.T, self.scales, strict=True):
+            if len(values):
+                column[:] = values[np.searchsorted((values[1:] + values[:-1]) / 2, column)]
+        numbers[rng.random(numbers.shape) >= ratio(drawn.present, drawn.weight[:, None])] = np.nan
+        codes = np.empty((len(entry), len(self.n_levels)), np.int32)
+        for column, counts in zip(codes.T, level_tables(drawn.counts, self.n_levels), strict=True):
+            mark = rng.random(len(entry)) * drawn.weight
+            level = (counts.cumsum(axis=1) <= mark[:, None]).sum(axis=1)
+            column[:] = np.where(level < counts.shape[1], level, -1)
+        return Rows(numbers.clip(self.low, self.high), codes, self.n_levels)
+
+    def rows(self, cases: float) -> Rows:
+        """Return weighted rows that stand for all: the sample, or else drawn ones."""
+        if self.sample is not None:
+            return self.sample
+        weight = self.tree.entries.weight
+        draws = np.ceil(weight * min(cases, _DRAWN_ROWS / weight.sum()) - 1e-6).clip(1).astype(int)
+        entry = np.repeat(np.arange(len(weight)), draws)
+        return self._draw(entry).weighted((weight / draws)[entry])
+
+    def estimate(self, assign: Callable[[Rows], Array], count: int) -> tuple[Moments, Rows]:
+        """Return the summaries of `count` segments, and the rows that they rest on.
+
+        Without a sample, an entry is shared among the segments as rows drawn from it are.
+        """
+        if self.sample is not None:
+            return group_moments(self.sample, assign(self.sample), count), self.sample
+        entries = self.tree.entries
+        draws = -(-2 * _DRAWN_ROWS // len(entries))
+        entry = np.repeat(np.arange(len(entries)), draws)
+        rows = self._draw(entry).weighted(entries.weight[entry] / draws)
+        return entries[entry].scaled(1 / draws).regroup(assign(rows), count), rows
+
+
+def extremes(rows: Rows) -> tuple[Array, Array]:
+    """Return the least and the greatest value of each numeric column; NaN if it is empty."""
+    columns = np.asfortranarray(rows.numbers, dtype=np.float64)
+    return np.fmin.reduce(columns, initial=np.nan), np.fmax.reduce(columns, initial=np.nan)

@@ -1,0 +1,1 @@
+"""Fitted models as values: how rows become coordinates, and coordinates segments."""

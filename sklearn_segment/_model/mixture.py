@@ -1,0 +1,134 @@
+"""A mixture of normal numbers and independent categories."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from sklearn_segment._kernel.gaps import LOG_2PI, integrate_gaps
+from sklearn_segment._kernel.quadratic import Quadratic, add_levels
+from sklearn_segment._kernel.rows import Rows
+from sklearn_segment._typing import Array
+
+
+@dataclass(frozen=True)
+class Family:
+    """How the numbers may vary within a component.
+
+    Attributes
+    ----------
+    kind : {"diagonal", "factor", "full"}
+        Not together, together through `n_factors` common factors, or in any way.
+    shared : bool
+        Whether all components have the same covariance.
+    n_factors : int
+    """
+
+    kind: str
+    shared: bool
+    n_factors: int = 0
+
+    def __str__(self) -> str:
+        kind = f"{self.n_factors}-factor" if self.kind == "factor" else self.kind
+        return f"{'shared' if self.shared else 'separate'} {kind}"
+
+    @property
+    def is_diagonal(self) -> bool:
+        """Whether the numbers are independent within a component."""
+        return self.kind == "diagonal"
+
+    def size(self, n_numbers: int) -> int:
+        """Return the free parameters of one covariance matrix."""
+        p, q = n_numbers, self.n_factors
+        full = p * (p + 1) // 2
+        if self.is_diagonal:
+            return p
+        return full if self.kind == "full" or q >= p else min(full, p + p * q - q * (q - 1) // 2)
+
+    def n_parameters(self, n_components: int, n_numbers: int, n_free_levels: int) -> int:
+        """Return the free parameters of a mixture: shares, means, levels and covariances."""
+        n_matrices = 1 if self.shared else n_components
+        return (
+            n_components * (1 + n_numbers + n_free_levels) - 1 + n_matrices * self.size(n_numbers)
+        )
+
+
+SIMPLEST = Family("diagonal", shared=True)
+
+
+@dataclass(frozen=True)
+class Mixture:
+    """Components on scaled rows.
+
+    Attributes
+    ----------
+    log_share : ndarray of shape (n_components,)
+    means : ndarray of shape (n_components, n_numbers)
+    covariance : ndarray of shape (n_components or 1, n_numbers[, n_numbers])
+        Variances or matrices, for each component or one for all.
+    log_levels : ndarray of shape (n_components, total number of levels)
+    """
+
+    log_share: Array
+    means: Array
+    covariance: Array
+    log_levels: Array
+
+    def __len__(self) -> int:
+        return len(self.means)
+
+    def __getitem__(self, index: Array) -> "Mixture":
+        covariance = self.covariance if len(self.covariance) == 1 else self.covariance[index]
+        return Mixture(self.log_share[index], self.means[index], covariance, self.log_levels[index])
+
+    @property
+    def variances(self) -> Array:
+        """Each number's variance in each component."""
+        own = self.covariance if self.covariance.ndim == 2 else self.covariance.diagonal(0, 1, 2)
+        return np.broadcast_to(own, self.means.shape)
+
+    @property
+    def quadratic(self) -> Quadratic:
+        """The scores, if the numbers are independent."""
+        cell = 0.5 * (np.log(self.variances) + LOG_2PI)
+        return Quadratic(self.log_share, self.means, 0.5 / self.variances, cell, self.log_levels)
+
+    @property
+    def polynomial(self) -> tuple[Array, Array, Array]:
+        """If they are not, the parts of ``constant + slopes @ z - z @ precision @ z / 2``."""
+        precision = np.linalg.inv(self.covariance)
+        slopes = (self.means[:, None] @ precision)[:, 0]
+        volume = np.linalg.slogdet(self.covariance)[1] + self.means.shape[1] * LOG_2PI
+        return self.log_share - 0.5 * (np.vecdot(slopes, self.means) + volume), slopes, precision
+
+    def scores(self, rows: Rows) -> Array:
+        """Return the log joint densities of the cells present, shaped (n_components, n_rows)."""
+        if self.covariance.ndim == 2:
+            return self.quadratic.scores(rows)
+        (constant, slopes, precision), Z = self.polynomial, rows.numbers.T
+        has_gaps = np.isnan(Z.sum())
+        Z = np.nan_to_num(Z) if has_gaps else Z
+        scores = slopes @ Z + constant[:, None]
+        for own, matrix in zip(
+            scores[:, None] if precision[1:].size else [scores], precision, strict=True
+        ):
+            own -= 0.5 * np.einsum("ji,ji->i", matrix @ Z, Z)
+        for gaps in integrate_gaps(rows.numbers, slopes, precision) if has_gaps else ():
+            scores[:, gaps.rows] += gaps.log_integral
+        add_levels(scores, self.log_levels, rows)
+        return scores
+
+
+class Fit(NamedTuple):
+    """The mixture at which EM ended from one start."""
+
+    mixture: Mixture
+    family: Family
+    log_likelihood: float
+    n_parameters: int
+    n_iter: int
+    converged: bool
+
+    def criterion(self, cost: float) -> float:
+        """Return the BIC or AIC, given what it charges for a parameter."""
+        return -2 * self.log_likelihood + cost * self.n_parameters

@@ -1,0 +1,56 @@
+"""How numbers are clipped, bent and standardised."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from sklearn_segment._kernel.moments import Moments, ratio
+from sklearn_segment._kernel.rows import Rows
+from sklearn_segment._typing import Array
+
+MISMATCH = 0.5  # the weight of indicators at which a mismatch counts as one deviation
+
+
+@dataclass(frozen=True)
+class Scaling:
+    """For each numeric column in `columns`: clip, bend if `bend` > 0, and standardise.
+
+    Bending is ``sign(u) ln(1 + |u|)`` with ``u = (x - anchor) * bend``. Constant columns are not
+    in `columns`.
+    """
+
+    columns: Array
+    low: Array
+    high: Array
+    anchor: Array
+    bend: Array
+    mean: Array
+    deviation: Array
+
+    @classmethod
+    def z_scores(cls, total: Moments) -> "Scaling":
+        """Return plain z-scores, with the divisor n - 1, for a group that weighs in cases."""
+        deviation = total.deviation(ddof=1 if total.weight[0] > 1 + 1e-9 else 0)[0]
+        columns = np.flatnonzero(deviation)
+        zero, far = np.zeros(len(columns)), np.full(len(columns), np.inf)
+        return cls(columns, -far, far, zero, zero, total.mean[0, columns], deviation[columns])
+
+    def apply(self, rows: Rows, *, clip: bool = True) -> Rows:
+        """Return the rows with their numbers scaled."""
+        X = rows.numbers.T
+        Z = np.array(X if len(X) == len(self.columns) else X[self.columns], np.float64, order="C")
+        if clip and np.isfinite(self.low).any():
+            np.clip(Z, self.low[:, None], self.high[:, None], out=Z)
+        for j in np.flatnonzero(self.bend):
+            u = (Z[j] - self.anchor[j]) * self.bend[j]
+            np.copysign(np.log1p(np.abs(u)), u, out=Z[j])
+        Z -= self.mean[:, None]
+        Z *= 1 / self.deviation[:, None]
+        return Rows(Z.T, rows.codes, rows.n_levels, rows.weight)
+
+    def apply_to_groups(self, groups: Moments) -> Moments:
+        """Return the summaries of scaled rows; the scaling must be plain z-scores."""
+        present = groups.present[:, self.columns]
+        mean = (groups.mean[:, self.columns] - self.mean) / self.deviation * (present > 0)
+        squares = ratio(groups.squares[:, self.columns], self.deviation**2)
+        return Moments(groups.weight, present, mean, squares, groups.counts)

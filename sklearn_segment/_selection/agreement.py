@@ -1,0 +1,62 @@
+"""Agreement between two partitions of the same weighted rows. -1 is a group of its own."""
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+
+from sklearn_segment._kernel.moments import ratio
+from sklearn_segment._typing import Array
+
+
+def overlaps(first: Array, second: Array, weight: Array | None = None) -> Array:
+    """Return the weight that each pair of labels shares; row and column 0 are the label -1."""
+    n_rows, n_columns = first.max() + 2, second.max() + 2
+    cells = (first.astype(np.intp) + 1) * n_columns + second + 1
+    return np.bincount(cells, weight, n_rows * n_columns).reshape(n_rows, n_columns).astype(float)
+
+
+def adjusted_rands(tables: Array, n_cases: float) -> Array:
+    """Return Hubert and Arabie's index of stacked tables; 0 if neither side divides the rows."""
+    tables = tables * (n_cases / tables.sum(axis=(1, 2), keepdims=True))
+
+    def pairs(counts: Array) -> Array:
+        flat = counts.reshape(len(tables), -1)
+        return np.vecdot(flat, flat - 1)
+
+    rows, columns = pairs(tables.sum(axis=2)), pairs(tables.sum(axis=1))
+    expected = ratio(rows * columns, n_cases * (n_cases - 1))
+    room = (rows + columns) / 2 - expected
+    return ratio(pairs(tables) - expected, room * (room > 1e-9 * n_cases))
+
+
+def adjusted_rand(table: Array, n_cases: float) -> float:
+    """Return the index of one table."""
+    return float(adjusted_rands(table[None], n_cases)[0])
+
+
+def agreements(divisions: list[Array], voters: list[Array], weight: Array) -> Array:
+    """Return each division's mean adjusted Rand index with the voters. Labels run from 0 on.
+
+    The voters of k segments share a vote of 1 / k, or the many large counts would decide.
+    """
+    counts = np.array([labels.max() + 1 for labels in voters])
+    places = np.array(voters) + counts.max() * np.arange(len(voters))[:, None]
+    weights, indices = np.tile(weight, len(voters)), []
+    for labels in divisions:
+        shape = len(voters), counts.max(), labels.max() + 1
+        shared = np.bincount((places * shape[2] + labels).ravel(), weights, np.prod(shape))
+        indices.append(adjusted_rands(shared.reshape(shape), weight.sum()))
+    return np.average(indices, axis=1, weights=1 / (counts * np.bincount(counts)[counts]))
+
+
+def best_jaccard(table: Array) -> Array:
+    """Return, for each segment of the first partition, its best Jaccard overlap (Hennig, 2007)."""
+    union = table.sum(axis=1, keepdims=True) + table.sum(axis=0) - table
+    return ratio(table, union)[1:, 1:].max(axis=1, initial=0.0)
+
+
+def best_matching(table: Array) -> Array:
+    """Return the second partition's segment for each of the first, or -1 if none shares rows."""
+    rows, columns = linear_sum_assignment(table[1:, 1:], maximize=True)
+    match = np.full(len(table) - 1, -1)
+    match[rows] = np.where(table[rows + 1, columns + 1] > 0, columns, -1)
+    return match

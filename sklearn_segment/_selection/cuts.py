@@ -1,0 +1,94 @@
+"""The number of clusters among the cuts of a tree: the largest at which valleys part every pair."""
+
+import numpy as np
+from scipy import special
+
+from sklearn_segment._kernel.moments import group_moments
+from sklearn_segment._kernel.rows import Rows
+from sklearn_segment._selection.agreement import agreements, overlaps
+from sklearn_segment._selection.mixtures import SMALLEST, WAIVED
+from sklearn_segment._selection.resolution import steps
+from sklearn_segment._selection.valley import SIZEABLE, Valleys
+from sklearn_segment._typing import Array
+
+# Keeps rounding from deciding when a whole number of rows meets a bound exactly.
+_SLACK = 1 + 1e-9
+
+
+def separation(X: Array, weight: Array, cuts: list[Array]) -> Array:
+    """Return how well each cut's closest pair of clusters is separated; 1 or more is enough.
+
+    Parameters
+    ----------
+    X : array of shape (n, d)
+    weight : array of shape (n,)
+        Positive, in cases of evidence.
+    cuts : list of array of shape (n,)
+        For strictly ascending k; each takes every label from 0 to k - 1.
+
+    Returns
+    -------
+    array of shape (n_candidates,)
+        Zero for a cut that is no segmentation: one cluster, fewer than two rows per cluster, or a
+        few rows against all the rest.
+    """
+    values, n_cases = np.zeros(len(cuts)), weight.sum()
+    valleys = Valleys(X, weight)
+    for index, labels in enumerate(cuts):
+        size = np.bincount(labels, weight)
+        if not 2 <= len(size) <= n_cases / 2 * _SLACK:
+            continue
+        pairs = valleys.separations(labels)
+        # Linkages other than Ward's shed strays from the fringes long before they part the real
+        # clusters. A stray is judged at the cut that makes it and vetoes no later one.
+        large = size > SIZEABLE * n_cases * _SLACK
+        if index and not large.all():
+            parent = overlaps(labels, cuts[index - 1], weight)[1:].argmax(axis=1)
+            pairs[~((large & large[:, None]) | (parent == parent[:, None]))] = np.inf
+        value = pairs.min()
+        # A segmentation leaves 5% of the rows outside its largest cluster. If they clearly stand
+        # apart, ten rows will do, as long as they make 1%.
+        needed = 0.05 * n_cases
+        if value >= 1:
+            needed = min(needed, max(10.0, 0.01 * n_cases))
+        if n_cases - size.max() > needed * _SLACK and value < np.inf:
+            values[index] = value
+    return values
+
+
+def _round_mixture(rows: Rows, labels: Array, floor: float) -> float:
+    """Return the log-likelihood, less a constant, of round normal components at the clusters."""
+    groups, X = group_moments(rows, labels, labels.max() + 1), rows.numbers
+    variance = max(groups.squares.sum() / groups.present.sum(), floor)
+    squares = np.vecdot(X, X)[:, None] - 2 * X @ groups.mean.T + np.vecdot(groups.mean, groups.mean)
+    scores = np.log(groups.weight / groups.weight.sum()) - squares / (2 * variance)
+    return float(
+        rows.weights @ (special.logsumexp(scores, axis=1) - X.shape[1] / 2 * np.log(variance))
+    )
+
+
+def usefulness(X: Array, weight: Array, cuts: list[Array]) -> Array:
+    """Score cuts that no valleys part, much as overlapping mixtures are. One cluster comes last.
+
+    Round components also spend themselves on correlations and skew, so their gain in BIC is taken
+    over the root of their number, as Ratkowsky and Lance do with the variance explained.
+    """
+    counts, n_cases = np.array([labels.max() + 1 for labels in cuts]), weight.sum()
+    several = np.flatnonzero(counts > 1)
+    scores = np.full(len(cuts), -np.inf)
+    if not len(several):
+        return scores
+    X = X[:, np.ptp(X, axis=0) > 0]
+    X = (X - weight @ X / n_cases) / np.ptp(X, axis=0).max()
+    rows, cuts, counts = Rows.of(X, weight), [cuts[i] for i in several], counts[several]
+    floor = max(np.mean(steps(X, weight) ** 2) / 4, 1e-12)
+    whole, *fits = (_round_mixture(rows, labels, floor) for labels in [0 * cuts[0], *cuts])
+    charge = (1 - WAIVED) * np.log(n_cases) * (counts - 1) * (X.shape[1] + 1)
+    gain = (2 * (np.array(fits) - whole) - charge) / np.sqrt(counts)
+    smallest = np.array([np.bincount(labels, weight).min() for labels in cuts]) / n_cases
+    scores[several] = (
+        gain / max(abs(gain.max()), 1.0)
+        + agreements(cuts, cuts, weight)
+        + SMALLEST * np.log(smallest)
+    )
+    return scores

@@ -1,0 +1,169 @@
+"""The valley test: whether a real gap parts two segments.
+
+Any division of any data yields segments whose means differ, so a pair must show more. Seen along
+the line that discriminates it best, it needs all of these:
+
+- a *valley*: fewer rows somewhere between the two centres than on either side. This rejects
+  slices of one cloud, whatever its skew or tails, but needs many rows;
+- a *distance* between the centres greater than chance gives when the columns are many and the rows
+  few, which is when a line fitted to the segments shows a valley that is not there;
+- more than a *step* or two of the columns' resolution. The empty stretch between neighbouring
+  ratings, beside a heap of zeros, or between the levels of one category is no valley.
+"""
+
+import numpy as np
+from scipy.sparse import csgraph
+
+from sklearn_segment._selection.resolution import steps
+from sklearn_segment._typing import Array
+
+# Two equal normal groups show a valley from 2 deviations apart.
+DISTANCE = 2.1
+# More is needed in d columns, where noise alone puts sqrt(d / n_a + d / n_b) between two means.
+DISTANCE_PER_NOISE = 2.15
+# The valley must lie this many standard errors of a count below the lower peak. It is below 1 so
+# that a lone outlier counts as parted from the rest.
+DOUBT = 0.8
+# The upper and the lower half of one rating scale lie about two steps apart.
+STEPS = 2.3
+# Fewer do in two-valued columns: as many as two categories make if the segments share no level.
+FLAG_STEPS = 2.0
+# From this result on, segments are parted beyond doubt.
+CLEARLY_PARTED = 1.2
+# A segment with a smaller share of the rows is too small to act on.
+SIZEABLE = 0.02
+
+# Rows are counted in bins along a pair's line, from half its length behind one centre to half its
+# length beyond the other, then smoothed with a Gaussian two bins wide and read off between the
+# centres. The two end bins collect the rows further out and are ignored.
+_BETWEEN = 12
+_BINS = 2 * _BETWEEN + 1
+_SMOOTHER = np.exp(
+    -0.5 * ((np.arange(_BINS)[:, None] - _BETWEEN // 2 - np.arange(_BETWEEN + 1)) / 2) ** 2
+)
+_SMOOTHER[[0, -1]] = 0.0
+
+
+class Valleys:
+    """Rows, ready for testing any number of divisions of them.
+
+    Parameters
+    ----------
+    Z : array of shape (n, d)
+        Coordinates, with no missing cell.
+    weight : array of shape (n,)
+        Positive, in cases of evidence: for a sample they add up to its own size, because the
+        noise in the counts is the sample's.
+    """
+
+    def __init__(self, Z: Array, weight: Array) -> None:
+        Z = Z[:, np.ptp(Z, axis=0) > 0]
+        ranges = np.ptp(Z, axis=0)
+        unit = ranges.max(initial=0) or 1.0
+        found = steps(Z, weight)
+        found[found >= ranges * (1 - 1e-9)] *= FLAG_STEPS / STEPS
+        self.weight, self.steps = weight, found / unit
+        self.columns = np.ascontiguousarray((Z - weight @ Z / weight.sum()).T / unit)
+
+    def separations(self, labels: Array) -> Array:
+        """Return each pair's worst showing, as a share of what is needed: 1 or more is parted.
+
+        `labels` take every value from 0 on. The matrix is symmetric, with an infinite diagonal.
+        """
+        size = np.bincount(labels, self.weight)
+        k, d, total = len(size), len(self.columns), size.sum()
+        pairs = np.full((k, k), np.inf if d else 0.0)
+        a, b = np.triu_indices(k, 1)
+        if k < 2 or not d:
+            return pairs
+        centres = (labels == np.arange(k)[:, None]) * self.weight / size[:, None] @ self.columns.T
+        residuals = self.columns - centres.T.take(labels, axis=1)
+        spread = np.square(residuals) @ self.weight
+        axes = self._discriminants(centres, residuals, spread.sum())
+        along = axes @ residuals
+        # The line from centre a to centre b is the difference of their axes, over its length.
+        between, within = axes @ centres.T, (along * self.weight) @ along.T
+        rounding = (axes * self.steps**2) @ axes.T
+        length = np.maximum(_of_differences(between), 1e-300)
+        in_steps = length / np.sqrt(_of_differences(rounding) + 1e-300)
+        variance = _of_differences(within) / max(total - k, 1) + _of_differences(rounding) / 12
+        count = np.maximum(size, 1.0)  # a far row that a sample kept with a tiny weight is one row
+        needed = DISTANCE + DISTANCE_PER_NOISE * np.sqrt(d / count + d / count[:, None])
+        distance = length / np.sqrt(variance + 1e-300) / needed
+        valley = _valleys(along, length, labels, self.weight * (count / size)[labels])
+        pairs[a, b] = np.minimum(np.minimum(distance, in_steps / STEPS)[a, b], valley)
+        if spread.sum() <= 1e-24 * total:
+            # The table holds just these k rows, so its steps are the gaps themselves.
+            differ = np.abs(centres[a] - centres[b]) > 1e-12
+            pairs[a, b] = np.where(differ.mean(axis=1) >= 0.5, valley, pairs[a, b])
+        return np.minimum(pairs, pairs.T)
+
+    def _discriminants(self, centres: Array, residuals: Array, spread: float) -> Array:
+        """Return Fisher's direction for each centre, from the scatter pooled over all segments.
+
+        A pair's own scatter would overfit. The ridge is worth two rows of round noise for each
+        column, so it matters only when rows are few.
+        """
+        total = self.weight.sum()
+        ridge = spread * max(2 / total, 1e-12) + total * (self.steps**2 / 12 + 1e-24)
+        rooted = residuals * np.sqrt(self.weight)
+        if len(rooted) <= rooted.shape[1]:
+            return np.linalg.solve(rooted @ rooted.T + np.diag(ridge), centres.T).T
+        # With more columns than rows, Woodbury's identity gives the same from a smaller system.
+        scaled = rooted / ridge[:, None]
+        core = np.eye(rooted.shape[1]) + rooted.T @ scaled
+        return centres / ridge - np.linalg.solve(core, (centres @ scaled).T).T @ scaled.T
+
+
+def _of_differences(products: Array) -> Array:
+    """Turn the inner products of vectors into those of their differences with themselves."""
+    own = products.diagonal()
+    return np.maximum(own + own[:, None] - products - products.T, 0)
+
+
+def _valleys(along: Array, length: Array, labels: Array, weight: Array) -> Array:
+    """Return the depth of each pair's valley, as a share of what is needed."""
+    k = len(along)
+    segment = np.arange(k)[:, None]
+    # Place each row on the line from its own centre to every other. The nudge keeps ratings and
+    # other lattice data off the edges of the bins, where rounding would decide.
+    position = along - along[labels, np.arange(len(labels))]
+    position *= (_BETWEEN / np.where(length > 1e-300, length, np.inf)).take(labels, axis=1)
+    position += _BETWEEN // 2 + 0.500001
+    bins = position.clip(0, _BINS - 1, out=position).astype(np.intp)
+    bins += segment * _BINS
+    bins += labels * (k * _BINS)
+    histogram = np.bincount(bins.ravel(), np.tile(weight, k), k * k * _BINS).reshape(k, k, _BINS)
+    a, b = np.nonzero(segment < segment.T)
+    density = (histogram[a, b] + histogram[b, a, ::-1]) @ _SMOOTHER
+    peak = np.minimum(
+        np.maximum.accumulate(density, axis=1),
+        np.maximum.accumulate(density[:, ::-1], axis=1)[:, ::-1],
+    )
+    # The tenth of a row avoids 0 / 0 where a stretch of the line is empty.
+    return ((peak + 0.1) / (density + 0.1 + DOUBT * np.sqrt(peak))).max(axis=1)
+
+
+def groups_apart(Z: Array, labels: Array, cases: Array) -> int:
+    """Count the groups of sizeable segments that no bridge of rows connects. -1 is no segment."""
+    sizes = np.bincount(labels + 1, cases, 2)[1:]
+    kept = np.append(sizes >= least_share(len(sizes)) * sizes.sum(), False)[labels] & (cases > 0)
+    segments, codes = np.unique(labels[kept], return_inverse=True)
+    if len(segments) < 2:
+        return 1
+    valleys = Valleys(Z[kept], cases[kept])
+    pairs = between = valleys.separations(codes)
+    group = np.arange(len(segments))
+    # Two neighbouring slices of a cloud thin out where a third takes the rows between them. So
+    # the groups are tested again as wholes, unless their closest segments are clearly parted.
+    while (joined := csgraph.connected_components(between < 1, directed=False))[0] < len(between):
+        count, group = joined[0], joined[1][group]
+        closest = np.full((count, count), np.inf)
+        np.minimum.at(closest, (group[:, None], group), pairs)
+        between = np.where(closest < CLEARLY_PARTED, valleys.separations(group[codes]), np.inf)
+    return len(between)
+
+
+def least_share(n_segments: int) -> float:
+    """Return the least share of a sizeable segment; among very many, a third of an even share."""
+    return min(SIZEABLE, 1 / (3 * n_segments)) * (1 - 1e-9)
