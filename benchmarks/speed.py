@@ -26,12 +26,16 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.feature_selection import SequentialFeatureSelector
 from sklearn.metrics import adjusted_rand_score
 from sklearn.mixture import GaussianMixture
+from stepmix import StepMix
 
+from benchmarks import corpus
+from benchmarks.quality import coded
 from benchmarks.shapes import blobs, mixed
 from benchmarks.timing import duration, race
 from sklearn_segment import (
     FisherDiscriminant,
     HierarchicalClustering,
+    LatentClassAnalysis,
     ThresholdClustering,
     TwoStepBIRCH,
     WardKMeansTwoStage,
@@ -63,18 +67,23 @@ def tree(linkage, n, p, clustered=False):
     return ours[0], peer[0], np.allclose(ours[1].linkage_matrix_[:, 2], peer[1], 1e-9, 0)
 
 
+def in_r(script, X):
+    """Run a script on the matrix `x`, and return the numbers that it prints."""
+    with tempfile.TemporaryDirectory() as folder:
+        np.savetxt(path := Path(folder) / "rows.txt", X)
+        script = f"x <- as.matrix(read.table(commandArgs(TRUE))); {script}"
+        printed = subprocess.check_output(["Rscript", "-e", script, path], text=True)
+    return list(map(float, printed.split()))
+
+
 def divisive():
     X = cloud(2000, 10)
     [(seconds, model)] = race(lambda: HierarchicalClustering(linkage="divisive").fit(X))
-    with tempfile.TemporaryDirectory() as folder:
-        np.savetxt(path := Path(folder) / "rows.txt", X)
-        script = (
-            "x <- as.matrix(read.table(commandArgs(TRUE))); "
-            "t <- system.time(d <- cluster::diana(x)); "
-            "cat(format(c(t[['elapsed']], sort(d$height)), digits=15))"
-        )
-        printed = subprocess.check_output(["Rscript", "-e", script, path], text=True)
-    peer, *heights = map(float, printed.split())
+    script = (
+        "t <- system.time(d <- cluster::diana(x)); "
+        "cat(format(c(t[['elapsed']], sort(d$height)), digits=15))"
+    )
+    peer, *heights = in_r(script, X)
     return seconds, peer, np.allclose(model.linkage_matrix_[:, 2], heights)
 
 
@@ -190,6 +199,47 @@ def twostep_mixed():
     return ours[0], peer[0], recovers(truth, ours[1], peer[1])
 
 
+def twostep_survey():
+    frame = corpus.tables("surveys")["bfi"]
+    [(seconds, model)] = race(lambda: TwoStepBIRCH().fit(frame))
+    script = (
+        "suppressMessages(library(mclust)); "
+        "t <- system.time(Mclust(x, 1:9, c('EEI', 'VVI', 'EEE'), verbose=FALSE)); "
+        "cat(t[['elapsed']])"
+    )
+    [peer] = in_r(script, coded(frame))
+    return seconds, peer, 2 <= model.n_clusters_ <= 8
+
+
+def latent_classes(name):
+    frame = corpus.tables("surveys")[name].dropna()
+    codes = frame.apply(lambda column: column.factorize()[0]).to_numpy()
+    kind = "categorical" if codes.max() > 1 else "binary"
+    options = {
+        "measurement": kind,
+        "n_init": 20,
+        "random_state": 0,
+        "verbose": 0,
+        "progress_bar": 0,
+    }
+    ours, peer = race(
+        lambda: LatentClassAnalysis(max_clusters=6).fit(frame),
+        lambda: [len(codes) * StepMix(k, **options).fit(codes).score(codes) for k in range(1, 7)],
+    )
+    # From five classes on, either side's 20 starts may miss the best of many close optima.
+    shortfall = peer[1] - ours[1].summary()["fit"]["Log-likelihood"]
+    return ours[0], peer[0], np.all(shortfall < [0.01] * 4 + [5] * 2)
+
+
+def latent_profiles(covariance):
+    X = blobs(200_000, 10, 5, 1.0)[0]
+    ours, peer = race(
+        lambda: LatentClassAnalysis(5, covariance=covariance, n_init=5).fit(X),
+        lambda: GaussianMixture(5, covariance_type=covariance, n_init=5, random_state=0).fit(X),
+    )
+    return ours[0], peer[0], ours[1].log_likelihood_ >= len(X) * peer[1].score(X) - 0.01
+
+
 def threshold(n, k, init, radius):
     X = blobs(n, 10, k)[0]
 
@@ -278,6 +328,17 @@ JOBS = {
     },
     ("betula-cluster KPrototypes", 15): {
         "TwoStep choosing k, 1M mixed": twostep_mixed,
+    },
+    ("mclust", 15): {
+        "TwoStep choosing k, bfi": twostep_survey,
+    },
+    ("StepMix", 30): {
+        "latent classes 1 to 6, election": partial(latent_classes, "election"),
+        "latent classes 1 to 6, vacmot": partial(latent_classes, "vacmot"),
+    },
+    ("GaussianMixture", 4): {
+        "latent profiles, 200,000 x 10, diag": partial(latent_profiles, "diag"),
+        "latent profiles, 200,000 x 10, full": partial(latent_profiles, "full"),
     },
     ("fastcluster", 2): {
         "average linkage, 10,000 x 10": partial(tree, "average", 10_000, 10),

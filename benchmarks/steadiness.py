@@ -17,7 +17,7 @@ from benchmarks import corpus
 from benchmarks.quality import coded
 from sklearn_segment import TwoStepBIRCH, WardKMeansTwoStage
 
-REPEATS = 4
+REPEATS = 8
 
 
 def moved(first, second):

@@ -25,3 +25,9 @@ def data_file():
 def published(data_file):
     """Read a third-party table by the stem of its name."""
     return lambda name: pd.read_csv(data_file(f"{name}.csv"))
+
+
+@pytest.fixture(scope="session")
+def corpus(data_file):
+    """Read a table of the corpus, such as "surveys/bfi"."""
+    return lambda name: pd.read_csv(data_file(f"corpus/{name}.csv.gz"))

@@ -14,10 +14,15 @@ from sklearn_segment._kernel.threads import blocks, map_threads
 from sklearn_segment._selection.agreement import overlaps
 from sklearn_segment._typing import Array
 
-_TOL = 1e-5  # of the inertia; a start that gains less in a step has settled
+_TOL = 5e-5  # of the inertia; a start that gains less in a step has settled
 _RESOLVED = 1e-4  # float32 cannot tell clusters apart that leave less of the variance than this
 _WORTHWHILE = 1e-3  # of the inertia; a smaller gain is no reason to leave the tree's solution
-_BATCH, _ENOUGH = 10, 10  # starts are tried so many at a time, until so many have ended at the best
+# By default, starts times rows are about this many, within these bounds on the starts. Few distinct
+# rows, each of great weight, have the most local optima, and are quick to cluster.
+_WORK, _STARTS = 200_000, (100, 1000)
+_BATCH = 12
+# No more are tried if this share of the first batch ends at the best, with so many rows a cluster.
+_NEARLY_ALL, _MANY_ROWS = 0.75, 25
 
 
 class Restarts:
@@ -105,7 +110,7 @@ def tidied(points: Rows, cuts: list[Array]) -> list[Array]:
     seeds = np.tile(far, (len(cuts), max(map(len, groups)), 1))
     for own, group in zip(seeds, groups, strict=True):
         own[: len(group)] = group.mean
-    ends, inertia = restarts.run(seeds, max_iter=30, tol=10 * _TOL)
+    ends, inertia = restarts.run(seeds, max_iter=30, tol=2 * _TOL)
     found = []
     for labels, group, centres, left in zip(cuts, groups, ends, inertia, strict=True):
         moved = _labels(points, centres[: len(group)])
@@ -115,31 +120,34 @@ def tidied(points: Rows, cuts: list[Array]) -> list[Array]:
 
 
 def better_labels(
-    points: Rows, labels: Array, n_init: int, max_iter: int, seed: int
+    points: Rows, labels: Array, *, is_sample: bool, n_init: int | None, max_iter: int, seed: int
 ) -> Array | None:
     """Return the clusters of the best of `n_init` starts, or None if that is the one from `labels`.
 
-    Each is numbered as the given cluster that it is most like.
+    Each is numbered as the given cluster that it is most like. `n_init` may be left to the rows.
     """
-    count = labels.max() + 1
+    count, n_init = labels.max() + 1, n_init or int(np.clip(_WORK // len(points), *_STARTS))
     if n_init == 1 or not 1 < count < len(points):
         return None
     restarts, rng = Restarts(points.numbers, points.weights), np.random.default_rng(seed)
-    seeds = group_moments(points, labels, count).mean[None]
-    centres, inertia = seeds[:0], np.empty(0)
-    while len(inertia) < n_init:
-        if n_new := min(_BATCH, n_init - len(inertia)) - len(seeds):
-            seeds = np.concatenate([seeds, restarts.spread_seeds(n_new, count, rng)])
-        ends, left = restarts.run(seeds, max_iter=max_iter, tol=_TOL)
-        centres, inertia, seeds = (
-            np.concatenate([centres, ends]),
-            np.append(inertia, left),
-            seeds[:0],
+    # The best of many starts also fits a sample's own noise, by about three rows a cluster.
+    worthwhile = _WORTHWHILE + is_sample * 3 * count / len(points)
+    own = group_moments(points, labels, count).mean[None]
+    seeds = np.concatenate([own, restarts.spread_seeds(min(_BATCH, n_init) - 1, count, rng)])
+    centres, inertia = restarts.run(seeds, max_iter=max_iter, tol=_TOL)
+    is_plain = np.mean(inertia <= inertia.min() * (1 + worthwhile)) >= _NEARLY_ALL
+    # Few rows have many optima, even if most starts agree.
+    while len(inertia) < n_init and not (is_plain and len(points) > _MANY_ROWS * count):
+        seeds = restarts.spread_seeds(
+            min(max(_BATCH, n_init // 8), n_init - len(inertia)), count, rng
         )
-        if np.count_nonzero(inertia <= inertia.min() * (1 + _WORTHWHILE / 10)) >= _ENOUGH:
-            break
+        # Every other start is the best solution so far, with one centre moved elsewhere.
+        moved = np.arange(count) == rng.integers(count, size=(len(seeds[::2]), 1))
+        seeds[::2] = np.where(moved[..., None], seeds[::2, -1:], centres[inertia.argmin()])
+        ends, left = restarts.run(seeds, max_iter=max_iter, tol=_TOL)
+        centres, inertia = np.concatenate([centres, ends]), np.append(inertia, left)
     best = np.flatnonzero(inertia <= inertia.min() * (1 + _TOL))[0]
-    if inertia[0] <= max(inertia[best] * (1 + _WORTHWHILE), _RESOLVED * restarts.unit**2):
+    if inertia[0] <= max(inertia[best] * (1 + worthwhile), _RESOLVED * restarts.unit**2):
         return None
     found = _labels(points, centres[best])
     if not np.bincount(found, minlength=count).all():

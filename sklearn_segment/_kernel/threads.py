@@ -21,6 +21,7 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 BLOCK_BYTES = 2**22
+_FEW_ROWS = 1000
 
 # Threads granted to the running call; None outside `blas_held`.
 _granted: contextvars.ContextVar[int | None] = contextvars.ContextVar("threads", default=None)
@@ -87,6 +88,13 @@ def blas_held() -> Iterator[int]:
             with process.lock:
                 limiter.__exit__(None, None, None)
                 process.blas_limit = None
+
+
+@contextmanager
+def threads_for(n_rows: int) -> Iterator[None]:
+    """Keep many short numpy calls on few rows in one thread: more would only fight for the GIL."""
+    with blas_held() as n_threads, _granting(n_threads if n_rows >= _FEW_ROWS else 1):
+        yield
 
 
 def working_bytes() -> int:

@@ -24,30 +24,42 @@ def distinct_values(column: Array, weight: Array) -> tuple[Array, Array]:
     return values, totals / totals.sum()
 
 
-def usual_range(values: Array, shares: Array, n_cases: float) -> tuple[float, float]:
-    """Return the least and the greatest of the distinct values that are no strays."""
+def usual_range(values: Array, shares: Array, n_cases: float) -> tuple[Array, Array]:
+    """Return the least and the greatest value that is no stray, along the last, sorted axis."""
     # A lone code such as 999999 is a stray in a small table too, but a tenth of the rows is not.
-    stray = max(STRAY_SHARE, min(1.5 / n_cases, 0.05))
-    low, high = values[np.searchsorted(shares.cumsum(), [stray, 1 - stray])]
-    return (low, high) if low < high else (values[0], values[-1])
+    stray, reached = max(STRAY_SHARE, min(1.5 / n_cases, 0.05)), shares.cumsum(axis=-1)
+    low, high = (
+        np.take_along_axis(values, (reached >= share - 1e-12).argmax(-1, keepdims=True), -1)[..., 0]
+        for share in (stray, 1 - stray)
+    )
+    varies, highest = low < high, np.fmax.reduce(values, axis=-1)
+    return np.where(varies, low, values[..., 0]), np.where(varies, high, highest)
 
 
 def steps(X: Array, weight: Array, *, heaps: bool = True) -> Array:
-    """Return each column's resolution: the usual step between its values; 0 if it is constant.
+    """Return each column's resolution: the median step between its values, of which it has several.
 
     With `heaps`, a column in which many rows share a value, such as a spend of zero, counts as
     coarser: as coarse as a normal column that is rounded until it has as many ties.
     """
-    found = np.zeros(X.shape[1])
-    for j, column in enumerate(X.T):
-        values, shares = distinct_values(column, weight)
-        if len(values) > 1:
-            found[j] = np.sort(np.diff(values))[(len(values) - 2) // 2]
-        if len(values) > 2 and heaps:
-            values = values.clip(*usual_range(values, shares, weight.sum()))
-            deviation = np.sqrt(shares @ (values - shares @ values) ** 2)
-            found[j] = max(found[j], 2 * np.sqrt(np.pi) * deviation * (shares @ shares))
-    return found
+    if not X.size:
+        return np.zeros(X.shape[1])
+    order = np.argsort(X.T, axis=1)
+    values = np.take_along_axis(X.T, order, axis=1)
+    rises = np.diff(values, axis=1, prepend=values[:, :1])
+    n_steps = np.count_nonzero(rises > 0, axis=1)
+    step = np.sort(np.where(rises > 0, rises, np.inf))[np.arange(len(values)), (n_steps - 1) // 2]
+    if not heaps:
+        return step
+    shares = weight[order] * ~np.isnan(values)
+    shares /= shares.sum(axis=1, keepdims=True)
+    heap = np.cumsum(rises > 0, axis=1) + len(X) * np.arange(len(values))[:, None]
+    heap_shares = np.bincount(heap.ravel(), shares.ravel(), X.size).reshape(values.shape)
+    low, high = usual_range(values, shares, weight.sum())
+    values = np.fmin(np.fmax(values, low[:, None]), high[:, None])
+    variance = np.vecdot(shares, np.square(values - np.vecdot(shares, values)[:, None]))
+    as_if_rounded = 2 * np.sqrt(np.pi * variance) * np.vecdot(heap_shares, heap_shares)
+    return np.where(n_steps > 1, np.maximum(step, as_if_rounded), step)
 
 
 def rounding_blur(rows: Rows) -> Array:

@@ -5,8 +5,8 @@ the line that discriminates it best, it needs all of these:
 
 - a *valley*: fewer rows somewhere between the two centres than on either side. This rejects
   slices of one cloud, whatever its skew or tails, but needs many rows;
-- a *distance* between the centres greater than chance gives when the columns are many and the rows
-  few, which is when a line fitted to the segments shows a valley that is not there;
+- a *distance* between the centres greater than that of slices of a normal cloud. In many columns,
+  a border that was fitted to the rows runs through a valley that chance has left;
 - more than a *step* or two of the columns' resolution. The empty stretch between neighbouring
   ratings, beside a heap of zeros, or between the levels of one category is no valley.
 """
@@ -17,10 +17,11 @@ from scipy.sparse import csgraph
 from sklearn_segment._selection.resolution import steps
 from sklearn_segment._typing import Array
 
-# Two equal normal groups show a valley from 2 deviations apart.
-DISTANCE = 2.1
-# More is needed in d columns, where noise alone puts sqrt(d / n_a + d / n_b) between two means.
-DISTANCE_PER_NOISE = 2.15
+# The deviations that part the two halves of a single normal cloud.
+_HALVES = 2 / np.sqrt(np.pi / 2 - 1)
+# Segments need that, and this many times sqrt(d / n_a + d / n_b), which is what noise in d columns
+# puts between two means.
+DISTANCE_PER_NOISE = 1.5
 # The valley must lie this many standard errors of a count below the lower peak. It is below 1 so
 # that a lone outlier counts as parted from the rest.
 DOUBT = 0.8
@@ -88,7 +89,7 @@ class Valleys:
         in_steps = length / np.sqrt(_of_differences(rounding) + 1e-300)
         variance = _of_differences(within) / max(total - k, 1) + _of_differences(rounding) / 12
         count = np.maximum(size, 1.0)  # a far row that a sample kept with a tiny weight is one row
-        needed = DISTANCE + DISTANCE_PER_NOISE * np.sqrt(d / count + d / count[:, None])
+        needed = _HALVES + DISTANCE_PER_NOISE * np.sqrt(d / count + d / count[:, None])
         distance = length / np.sqrt(variance + 1e-300) / needed
         valley = _valleys(along, length, labels, self.weight * (count / size)[labels])
         pairs[a, b] = np.minimum(np.minimum(distance, in_steps / STEPS)[a, b], valley)

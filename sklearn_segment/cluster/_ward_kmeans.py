@@ -58,10 +58,11 @@ default="separation"
         The most distinct rows that the tree is built on. With more, it is built on that many
         weighted rows: a sample, and the rows that lie farthest outside it. "auto" is exact up
         to 20,000 rows and uses 3,072 above; None is always exact. k-means uses all rows.
-    n_init : int, default=60
+    n_init : int or "auto", default="auto"
         The most starts of k-means: the first stage's centroids, and then random ones, tried on
-        the tree's leaves until ten have ended at the best solution. That replaces the first
-        stage's if it lowers the inertia by over 0.1%. With 1, this is the textbook's procedure.
+        the tree's leaves. If the first dozen agree, no more are tried. The best replaces the first
+        stage's if it lowers the inertia by over 0.1%, or on a sample by more than chance would.
+        "auto" is 100, and up to 1,000 on few leaves. With 1, this is the textbook's procedure.
     max_iter : int, default=300
         The most k-means iterations.
     tol : float, default=1e-4
@@ -139,7 +140,7 @@ default="separation"
         linkage: str = "ward",
         standardize: bool = False,
         max_samples: int | str | None = "auto",
-        n_init: int = 60,
+        n_init: int | str = "auto",
         max_iter: int = 300,
         tol: float = 1e-4,
         weight_type: str = "auto",
@@ -185,7 +186,7 @@ default="separation"
         params.check_choice("linkage", self.linkage, LINKAGES)
         params.check_flag("standardize", self.standardize)
         params.check_integer("max_samples", self.max_samples, self._most, also=["auto", None])
-        params.check_integer("n_init", self.n_init)
+        params.check_integer("n_init", self.n_init, also=["auto"])
         params.check_integer("max_iter", self.max_iter)
         params.check_real("tol", self.tol)
         params.check_seed(self.random_state)
@@ -241,7 +242,14 @@ default="separation"
         moving = leaves.rows if leaves.complete else source
         seed = params.seed_of(self.random_state)
         points = Rows.of(metric.embed(leaves.rows.numbers), leaves.rows.weight)
-        better = better_labels(points, leaf_labels, self.n_init, self.max_iter, seed)
+        better = better_labels(
+            points,
+            leaf_labels,
+            is_sample=not leaves.complete,
+            n_init=None if isinstance(self.n_init, str) else self.n_init,
+            max_iter=self.max_iter,
+            seed=seed,
+        )
         self._restarted = better is not None
         start = seeds if better is None else group_moments(leaves.rows, better, k)
         result = kmeans(

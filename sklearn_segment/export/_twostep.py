@@ -29,22 +29,17 @@ def _scaled(x: str, scaling: Scaling, j: int, clip: bool) -> str:
     return f"(({case(branches, value)} - {real(scaling.mean[j])}) / {real(scaling.deviation[j])})"
 
 
-def _recoded(category: Category, sources: list[str]) -> str:
-    """Return a category's code, given those of all source columns; NULL if it is missing."""
-    lookups = [
-        (sources[j], lookup) for j, lookup in zip(category.sources, category.lookups, strict=True)
+def _lookup(category: Category, sources: list[str], values: Array) -> str:
+    """Return the value of a category's level, given the codes of all sources; NULL if missing."""
+    pairs = zip(category.sources, category.lookups, strict=True)
+    levels = [
+        (new, sources[j], old) for j, lookup in pairs for old, new in enumerate(lookup) if new >= 0
     ]
-    if len(lookups) == 1:
-        [(source, lookup)] = lookups
-        if np.array_equal(lookup, np.arange(len(lookup))):
-            return source
-        return switch(source, ((str(old), str(new)) for old, new in enumerate(lookup) if new >= 0))
-    branches = [
-        (new, f"{source} = {old}") for source, lookup in lookups for old, new in enumerate(lookup)
-    ]
-    return case(
-        ((when, str(new)) for new, when in sorted(branches, reverse=True) if new >= 0), "NULL"
-    )
+    if len(category.sources) == 1:
+        results = ((str(old), real(values[new])) for new, _, old in levels)
+        return switch(sources[category.sources[0]], results)
+    levels.sort(reverse=True)
+    return case(((f"{code} = {old}", real(values[new])) for new, code, old in levels), "NULL")
 
 
 def _n_present(cells: list[str]) -> str:
@@ -92,7 +87,7 @@ class TwoStepWriter:
         self.Z, self.unclipped, self.codes, (self.n_cells,) = self.scope.name(
             clipped,
             unclipped if is_mixture and self.rule.with_cutoff else [],
-            [_recoded(category, sources) for category in self.space.categories],
+            sources,
             [_n_present(numeric + codes)],
         )
 
@@ -104,10 +99,8 @@ class TwoStepWriter:
     def _lookups(self, values: Array) -> list[str]:
         """Return each categorical column's entry among `values`, one for each level."""
         tables = level_tables(values, self.space.n_levels)
-        return [
-            switch(code, ((str(level), real(value)) for level, value in enumerate(table)))
-            for code, table in zip(self.codes, tables, strict=True)
-        ]
+        pairs = zip(self.space.categories, tables, strict=True)
+        return [_lookup(category, self.codes, table) for category, table in pairs]
 
     def _independent(self, mixture: Mixture, i: int) -> str:
         """Return the score of the numbers that are present, in a component with no correlations."""

@@ -15,7 +15,7 @@ from sklearn_segment._algorithms.restarts import Restarts
 from sklearn_segment._algorithms.sample import distinct_rows, sample_rows
 from sklearn_segment._kernel.moments import Moments, group_moments
 from sklearn_segment._kernel.rows import Rows, Source
-from sklearn_segment._kernel.threads import map_threads, reduce_threads
+from sklearn_segment._kernel.threads import map_threads, reduce_threads, threads_for
 from sklearn_segment._model.mixture import Family, Fit
 from sklearn_segment._model.mixture_rule import MixtureRule, has_any_cell
 from sklearn_segment._model.space import Space, coordinates
@@ -153,7 +153,7 @@ class MaximumLikelihood:
             problem = _problem(space.apply(sample.weighted(sample.weights * share)))
         family = self.family if len(problem.floor) > 1 else replace(self.family, kind="diagonal")
         log_unit = -np.log(space.scaling.deviation)
-        with _progress.stage("fit classes"):
+        with _progress.stage("fit classes"), threads_for(len(sample)):
             fits, n_best = self._best_fits(problem, family)
             table = _table(problem, fits, n_best, log_unit, not is_whole)
             fit = fits[self._choose(table, space)]

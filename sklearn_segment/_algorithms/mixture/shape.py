@@ -51,7 +51,7 @@ def _grouped_likelihood(values: Array, shares: Array, charge: float) -> float:
 
 def loose_shape(column: Array, weight: Array) -> Shape:
     """Return limits that only a stray code exceeds, which would round all other values to one."""
-    low, high = usual_range(*distinct_values(column, weight), weight.sum())
+    low, high = map(float, usual_range(*distinct_values(column, weight), weight.sum()))
     return Shape(low - 1000 * (high - low), high + 1000 * (high - low))
 
 
@@ -62,7 +62,7 @@ def tame_shape(column: Array, weight: Array) -> Shape:
     column is bent only if that makes it more likely, with its gaps allowed for on either scale.
     """
     values, shares = distinct_values(column, weight)
-    low, high = usual_range(values, shares, weight.sum())
+    low, high = map(float, usual_range(values, shares, weight.sum()))
     straight = Shape(low - (high - low) / 2, high + (high - low) / 2)
     # To see past a heap of zeros, no value weighs more than one point of a scale would.
     shares = np.minimum(shares, (1 - shares.max()) / (SCALE_POINTS - 1))

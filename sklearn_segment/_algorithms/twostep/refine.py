@@ -123,8 +123,8 @@ class Grown:
         if winner is None or table.reason == "cloud":
             return winner, table
         nearby = [k for k in counts if abs(k - winner.count) <= 1 and 1 < k < n_leaves]
-        if nearby:
-            search.try_again(winner.fit.family, nearby)
+        if not (nearby and search.try_again(winner.fit.family, nearby)):
+            return winner, table
         return choose(judge, search.mixtures(counts), counts)
 
     def _settled(self, winner: Candidate) -> Mixture:

@@ -103,15 +103,17 @@ class Search:
         leading = sorted(self.fits, key=lambda family: min(self._criteria(family)))[:2]
         map_threads(go_on, list(dict.fromkeys([*leading, SIMPLEST])))
 
-    def try_again(self, family: Family, counts: Sequence[int]) -> None:
-        """Replace the family's fits of some counts, if a start from one more component does better.
+    def try_again(self, family: Family, counts: Sequence[int]) -> bool:
+        """Fit some counts again from one more component, and return whether any fit changed.
 
         One start can leave two segments in one component and another segment in two. A fit with a
         component to spare seldom does, so it is tried with its least useful one taken out.
         """
+        before = [fit.log_likelihood for fit in self.fits[family].values()]
         self._fit([count + 1 for count in counts], family)
         larger = [self.fits[family][count + 1].mixture for count in counts]
         self._improve(family, [_less_one(mixture, self.rows) for mixture in larger])
+        return [fit.log_likelihood for fit in self.fits[family].values()] != before
 
     def singles(self) -> list[Fit]:
         """Return each family's fit of one component."""

@@ -15,6 +15,7 @@ from sklearn_segment._algorithms.twostep.preclusters import PreClusters, extreme
 from sklearn_segment._algorithms.twostep.refine import Grown
 from sklearn_segment._kernel.moments import Moments, group_moments
 from sklearn_segment._kernel.rows import Rows, Source
+from sklearn_segment._kernel.threads import threads_for
 from sklearn_segment._model.mixture_rule import MixtureRule, has_any_cell
 from sklearn_segment._model.scaling import Scaling
 from sklearn_segment._model.space import Space
@@ -224,7 +225,7 @@ class RefinedMethod(Method):
             scales = [each if len(each) <= SCALE_POINTS else each[:0].copy() for each in values]
             tree_with_outliers = CFTree(stacked(tree.entries, aside), tree.threshold)
             pre = PreClusters(tree_with_outliers, rows.n_levels, *extremes(rows), False, scales)
-        with _progress.stage("find segments"):
+        with _progress.stage("find segments"), threads_for(len(kept)):
             rule, table = grown.segments(
                 self.low,
                 self.high,
