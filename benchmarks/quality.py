@@ -14,6 +14,7 @@ from sklearn.metrics import adjusted_rand_score
 from sklearn.mixture import GaussianMixture
 
 from benchmarks import corpus, overlapping, planted, real
+from benchmarks.shapes import coded
 from sklearn_segment import ThresholdClustering, TwoStepBIRCH, WardKMeansTwoStage
 from sklearn_segment.metrics import silhouette_score
 
@@ -25,14 +26,6 @@ GENERATED = {
     "unsegmented": (planted, planted.UNSEGMENTED, 10),
 }
 SUITES = ["labelled", "further", "shapes", *GENERATED]
-
-
-def coded(frame):
-    """Return z-scores with gaps at the mean, and one-hot codes, for methods that need numbers."""
-    numbers = frame.select_dtypes("number")
-    scaled = ((numbers - numbers.mean()) / numbers.std().replace(0, 1)).fillna(0)
-    others = frame.drop(columns=numbers.columns)
-    return np.hstack([scaled, pd.get_dummies(others) if others.shape[1] else others]).astype(float)
 
 
 def fitted(model, X):

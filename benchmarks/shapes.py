@@ -22,6 +22,14 @@ def mixed(n, k=5, seed=0):
     return frame, truth
 
 
+def coded(frame):
+    """Return z-scores with gaps at the mean, and one-hot codes, for methods that need numbers."""
+    numbers = frame.select_dtypes("number")
+    scaled = ((numbers - numbers.mean()) / numbers.std().replace(0, 1)).fillna(0)
+    others = frame.drop(columns=numbers.columns)
+    return np.hstack([scaled, pd.get_dummies(others) if others.shape[1] else others]).astype(float)
+
+
 def _chain(n, p, rng):
     return np.outer(np.arange(n, dtype=float) ** 2, rng.normal(size=p)) / n
 

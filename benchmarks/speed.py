@@ -29,8 +29,7 @@ from sklearn.mixture import GaussianMixture
 from stepmix import StepMix
 
 from benchmarks import corpus
-from benchmarks.quality import coded
-from benchmarks.shapes import blobs, mixed
+from benchmarks.shapes import blobs, coded, mixed
 from benchmarks.timing import duration, race
 from sklearn_segment import (
     FisherDiscriminant,

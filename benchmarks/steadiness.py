@@ -14,7 +14,7 @@ from sklearn.cluster import KMeans
 from sklearn.metrics import adjusted_rand_score
 
 from benchmarks import corpus
-from benchmarks.quality import coded
+from benchmarks.shapes import coded
 from sklearn_segment import TwoStepBIRCH, WardKMeansTwoStage
 
 REPEATS = 8

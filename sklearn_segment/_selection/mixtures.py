@@ -14,7 +14,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sklearn_segment._model.mixture import SIMPLEST, Fit
+from sklearn_segment._model.mixture import Fit
 from sklearn_segment._selection.agreement import agreements
 from sklearn_segment._selection.candidates import Candidate, Judge
 from sklearn_segment._selection.valley import CLEARLY_PARTED
@@ -104,9 +104,9 @@ def _reason(winner: Candidate, judge: Judge) -> str:
 def choose(judge: Judge, fits: list[Fit], counts: range) -> tuple[Candidate | None, CountTable]:
     """Return the winner among the `counts`, or None if no fit fills any of them.
 
-    The best of each count is found among that count alone, as if it had been asked for. A cloud
-    is going to be cut by k-means, so it gets no more segments than the family that is most like
-    k-means would choose. One population wins if it may, and the best division is no better.
+    The best of each count is found among that count alone, as if it had been asked for. Rows
+    that some count clearly parts are no cloud. One population wins if it may, and the best division
+    is no better.
     """
     weight, (single, *every) = judge.rows.weights, judge.candidates([judge.one_population, *fits])
     voters = [c for c in every if c.count in counts and c.count > 1]
@@ -121,9 +121,9 @@ def choose(judge: Judge, fits: list[Fit], counts: range) -> tuple[Candidate | No
         parts[:, np.subtract(list(best), counts.start)] = found
         winner = _winner(finalists, found)
         reason = _reason(winner, judge)
-        if reason == "cloud" and (simple := [c for c in voters if c.fit.family == SIMPLEST]):
-            independent = judge.singles[SIMPLEST].criterion(judge.cost)
-            winner = best[min(winner.count, _best_among(simple, independent, weight).count)]
+        clear = np.flatnonzero([c.separation >= CLEARLY_PARTED for c in finalists])
+        if reason == "cloud" and len(clear):
+            winner, reason = _winner([finalists[i] for i in clear], found[:, clear]), "parted"
     if 1 in counts and (not winner or reason == "cloud" or winner.criterion >= single.criterion):
         winner, reason = single, "cloud"
     return winner, _table(counts, best | {1: single}, every, parts, reason)

@@ -37,7 +37,7 @@ def usual_range(values: Array, shares: Array, n_cases: float) -> tuple[Array, Ar
 
 
 def steps(X: Array, weight: Array, *, heaps: bool = True) -> Array:
-    """Return each column's resolution: the median step between its values, of which it has several.
+    """Return each column's resolution: the median step between its values; 0 if it has one.
 
     With `heaps`, a column in which many rows share a value, such as a spend of zero, counts as
     coarser: as coarse as a normal column that is rounded until it has as many ties.
@@ -49,6 +49,7 @@ def steps(X: Array, weight: Array, *, heaps: bool = True) -> Array:
     rises = np.diff(values, axis=1, prepend=values[:, :1])
     n_steps = np.count_nonzero(rises > 0, axis=1)
     step = np.sort(np.where(rises > 0, rises, np.inf))[np.arange(len(values)), (n_steps - 1) // 2]
+    step[n_steps == 0] = 0
     if not heaps:
         return step
     shares = weight[order] * ~np.isnan(values)
@@ -59,6 +60,8 @@ def steps(X: Array, weight: Array, *, heaps: bool = True) -> Array:
     values = np.fmin(np.fmax(values, low[:, None]), high[:, None])
     variance = np.vecdot(shares, np.square(values - np.vecdot(shares, values)[:, None]))
     as_if_rounded = 2 * np.sqrt(np.pi * variance) * np.vecdot(heap_shares, heap_shares)
+    # On a short scale all values are heaps, and a wide spread is more likely a real gap.
+    np.minimum(as_if_rounded, 1.5 * step, out=as_if_rounded, where=n_steps < SCALE_POINTS)
     return np.where(n_steps > 1, np.maximum(step, as_if_rounded), step)
 
 

@@ -89,7 +89,9 @@ class Valleys:
         in_steps = length / np.sqrt(_of_differences(rounding) + 1e-300)
         variance = _of_differences(within) / max(total - k, 1) + _of_differences(rounding) / 12
         count = np.maximum(size, 1.0)  # a far row that a sample kept with a tiny weight is one row
-        needed = _HALVES + DISTANCE_PER_NOISE * np.sqrt(d / count + d / count[:, None])
+        # With more columns than rows, the fitted line also runs where the rows hardly vary.
+        noise = np.sqrt((d / count + d / count[:, None]) * max(d / total, 1))
+        needed = _HALVES + DISTANCE_PER_NOISE * noise
         distance = length / np.sqrt(variance + 1e-300) / needed
         valley = _valleys(along, length, labels, self.weight * (count / size)[labels])
         pairs[a, b] = np.minimum(np.minimum(distance, in_steps / STEPS)[a, b], valley)

@@ -23,6 +23,7 @@ from sklearn_segment._kernel.moments import ratio
 from sklearn_segment._kernel.rows import Rows, Source
 from sklearn_segment._kernel.threads import blas_held
 from sklearn_segment._model.mixture_rule import MixtureRule
+from sklearn_segment._model.space import Space
 from sklearn_segment._selection.criteria import INFORMATION_CRITERIA
 from sklearn_segment._tables import Summary
 from sklearn_segment._typing import Array, Data
@@ -220,7 +221,10 @@ class TwoStepBIRCH(MixedClusterer):
             levels = merge_levels(self._schema.levels, table.levels(named, weight))
             schema = Schema.of(table.names, levels)
             layout = relayout(self._schema, schema, self._pre.present, table.names)
-            before = self._pre.moved(*layout)
+            before = self._pre
+            if self.method == "refined":
+                before = replace(before, sample=before.rows(self._cases, self._mixture_space))
+            before = before.moved(*layout)
         else:
             schema, before = Schema.learn(table, self.categorical_features, weight), None
         self._adopt(schema)
@@ -262,8 +266,11 @@ class TwoStepBIRCH(MixedClusterer):
         with blas_held():
             if rows is not None and model.method == "refined" and self._are_training_rows(rows):
                 return model._fit_source(rows)
-            space = self._rule.space if isinstance(self._rule, MixtureRule) else None
-            return model._keep(model._method().recut(self._pre, space), rows)
+            return model._keep(model._method().recut(self._pre, self._mixture_space), rows)
+
+    @property
+    def _mixture_space(self) -> Space | None:
+        return self._rule.space if isinstance(self._rule, MixtureRule) else None
 
     def _are_training_rows(self, rows: Rows) -> bool:
         return not self._pre.is_streamed and WeightTotals.of(rows) == self._weights

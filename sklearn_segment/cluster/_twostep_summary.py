@@ -18,8 +18,8 @@ _FAIR, _GOOD = 0.2, 0.5
 _REASONS = {
     "parted": "Valleys part all of its segments.",
     "overlapping": "Its segments overlap, and account for how the columns go together.",
-    "cloud": "No mixture finds more than the shape of single columns, so k-means made the "
-    "segments, and no more of them than the simplest mixture would have.",
+    "cloud": "Here it finds little more than the shape of single columns. So the rows were cut by "
+    "k-means, into the count that the two-stage method finds most useful.",
 }
 
 
@@ -56,7 +56,8 @@ def _refined_table(table: CountTable, criterion: str, chosen: int) -> Table:
         "segments; 1 or more is parted. The score adds the share of the best gain in "
         f"{criterion}, agreement with the other mixtures, and a reward for parted segments or a "
         "charge for a small one. A count with a sliver has none. The highest score wins, but of "
-        "the parted counts only the largest that adds to the fit. "
+        "the parted counts only the largest that adds to the fit, and a clearly parted count "
+        "beats one that only follows the shape of single columns. "
     )
     reason = _REASONS.get(table.reason, "") if chosen > 1 else "No division beats one population."
     return Table("Auto-clustering", columns, note=note + reason if table.reason else "")

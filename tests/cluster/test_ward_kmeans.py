@@ -5,10 +5,13 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.cluster import hierarchy
 from scipy.stats import f_oneway, zscore
+from sklearn.cluster import KMeans
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import calinski_harabasz_score, silhouette_score
 
+from benchmarks.shapes import coded
 from sklearn_segment import WardKMeansTwoStage
+from sklearn_segment._algorithms.restarts import Restarts
 from sklearn_segment.cluster import _ward_kmeans
 from tests.algorithms import plain
 from tests.helpers import same_partition, three_groups
@@ -107,3 +110,45 @@ def test_data_that_does_not_compress_gets_a_bounded_tree():
 def test_stopping_early_warns():
     with pytest.warns(ConvergenceWarning, match="max_iter=1 "):
         WardKMeansTwoStage(5, max_iter=1).fit(plain.awkward("cloud", 300, 3))
+
+
+@pytest.mark.parametrize("kind", ["cloud", "ratings"])
+@pytest.mark.parametrize("count", [4, 7])
+def test_further_starts_do_as_well_as_those_of_kmeans(kind, count):
+    X = plain.awkward(kind, 600, 5)
+    model, textbook = (WardKMeansTwoStage(count, n_init=n).fit(X) for n in ("auto", 1))
+    assert model.inertia_ <= 1.002 * KMeans(count, n_init=10, random_state=0).fit(X).inertia_
+    assert model.inertia_ <= textbook.inertia_
+    assert same_partition(model.initial_labels_, textbook.initial_labels_)
+    assert np.mean(model.initial_labels_ == model.labels_) > 0.4
+    assert ("random start" in str(model.summary())) == (model.inertia_ < textbook.inertia_)
+
+
+def test_many_starts_at_once_end_where_plain_lloyd_does():
+    X, rng = plain.awkward("cloud", 400, 3), np.random.default_rng(0)
+    restarts = Restarts(X, np.ones(len(X)))
+    seeds = restarts.spread_seeds(5, 4, rng)
+    for start, centers, inertia in zip(
+        seeds, *restarts.run(seeds, max_iter=300, tol=0), strict=True
+    ):
+        labels, expected, _ = plain.lloyd(X, start)
+        assert_allclose(centers, expected, atol=1e-5)
+        assert inertia == pytest.approx(np.sum((X - expected[labels]) ** 2) / len(X), rel=1e-5)
+
+
+def test_the_count_where_segments_overlap():
+    rng, y = np.random.default_rng(0), np.arange(2000) % 4
+    X = rng.normal(np.repeat(np.eye(4), 3, axis=1)[y] * 0.95)
+    model = WardKMeansTwoStage().fit(X)
+    table = model.summary()["criterion"]
+    assert model.n_clusters_ == 4
+    assert table["Separation"].max() < 1
+    assert table["Clusters"][table["Usefulness"].argmax()] == 4
+
+
+@pytest.mark.parametrize("name", ["vacmot", "gss82", "risk"])
+def test_inertia_on_surveys(corpus, name):
+    X = coded(corpus(f"surveys/{name}"))
+    for count in range(3, 9):
+        peer = KMeans(count, n_init=10, random_state=0).fit(X)
+        assert WardKMeansTwoStage(count).fit(X).inertia_ <= 1.002 * peer.inertia_

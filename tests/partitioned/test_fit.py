@@ -13,7 +13,13 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
 from sklearn.model_selection import GridSearchCV
 
-from sklearn_segment import FisherDiscriminant, TwoStepBIRCH, WardKMeansTwoStage, distributed
+from sklearn_segment import (
+    FisherDiscriminant,
+    LatentClassAnalysis,
+    TwoStepBIRCH,
+    WardKMeansTwoStage,
+    distributed,
+)
 from tests.helpers import three_groups
 from tests.partitioned.tables import MIXED, NUMERIC, TABLE, cut, sorted_with_gaps
 
@@ -25,8 +31,9 @@ each_model = pytest.mark.parametrize(
         (FisherDiscriminant(), NUMERIC),
         (WardKMeansTwoStage(standardize=True), NUMERIC),
         (TwoStepBIRCH(), MIXED),
+        (LatentClassAnalysis(4, n_init=3, max_samples=500, tol=1e-6), MIXED),
     ],
-    ids=["fisher", "ward", "twostep"],
+    ids=["fisher", "ward", "twostep", "latent classes"],
 )
 
 

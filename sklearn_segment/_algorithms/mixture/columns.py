@@ -68,7 +68,7 @@ def learn_space(rows: Rows, *, tame: bool) -> Space:
 
     most = max(_FEWEST_LEVELS, weight.sum() // CASES_PER_LEVEL) if tame else np.inf
     numeric = np.setdiff1d(np.flatnonzero(group_moments(rows).deviation()[0]), flags.columns)
-    numbers_kept, kept = informative_columns(rows.numbers[:, numeric], codes, most)
+    numbers_kept, kept = informative_columns(rows.numbers[:, numeric], codes, weight, most)
     categories = [
         _pooled(categories[j], label_totals(codes[j], weight, categories[j].n_levels), most)
         for j in np.flatnonzero(kept)

@@ -12,6 +12,8 @@ from sklearn_segment._typing import Array
 # Columns are an incomplete set of dummies if by chance this many cases would have two of them on.
 # Fewer may be missing just because the columns belong to different segments.
 _NO_COINCIDENCE = 30
+_COVERED = 0.75  # a column can stand in for another if it is present in this share of its rows
+_CASES_TO_A_LEVEL = 3
 
 
 def dummy_sets(codes: Array, weight: Array, *, complete_only: bool) -> list[Category]:
@@ -64,7 +66,9 @@ def _dependence(codes: Array, others: Array) -> tuple[Array, Array]:
     return determines, ~np.any(high[:-1] >= low[1:], axis=0) & (n_seen == len(starts))
 
 
-def informative_columns(X: Array, codes: list[Array], most_levels: float) -> tuple[Array, Array]:
+def informative_columns(
+    X: Array, codes: list[Array], weight: Array, most_levels: float
+) -> tuple[Array, Array]:
     """Return masks of the numbers and of the categories that add something to the others.
 
     Of two columns the finer one stays: the city and not its region, the age and not its band. But
@@ -73,15 +77,20 @@ def informative_columns(X: Array, codes: list[Array], most_levels: float) -> tup
     p = X.shape[1]
     table = np.column_stack([X, *(np.where(column < 0, np.nan, column) for column in codes)])
     n_seen = np.array([len(np.unique(column[column >= 0])) for column in codes], int)
-    kept = np.append(np.ones(p, bool), n_seen > 1)
+    kept, present = np.append(np.ones(p, bool), n_seen > 1), ~np.isnan(table)
+    answered = weight @ present
     for j in np.argsort(-n_seen, kind="stable"):
-        if not kept[p + j]:
+        # A category with hardly any repeats, such as a name, determines anything by chance.
+        if not kept[p + j] or answered[p + j] < _CASES_TO_A_LEVEL * n_seen[j]:
             continue
         kept[p + j] = False
         determined, in_ranges = (mask & kept for mask in _dependence(codes[j], table))
-        is_band = np.any(in_ranges[:p] & ~determined[:p])
-        if not (is_band or (n_seen[j] > most_levels and determined.any())):
-            kept &= ~determined
+        together = (weight * present[:, p + j]) @ present
+        gives_way = in_ranges & ~determined & (np.arange(len(kept)) < p)
+        if n_seen[j] > most_levels:
+            gives_way |= determined
+        if not np.any(gives_way & (together >= _COVERED * answered[p + j])):
+            kept &= ~(determined & (together >= _COVERED * answered))
             kept[p + j] = True
     return kept[:p], kept[p:]
 

@@ -7,8 +7,7 @@ import numpy as np
 from sklearn_segment._selection.resolution import SCALE_POINTS, distinct_values, usual_range
 from sklearn_segment._typing import Array
 
-# The log-likelihood a case that a bend must gain. Overlapping groups of unequal size look a little
-# skewed too, and are better left as they are.
+# The log-likelihood a case that a bend must gain. A slight skew does no harm.
 BEND_GAIN = 0.03
 
 

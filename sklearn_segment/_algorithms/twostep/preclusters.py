@@ -9,6 +9,7 @@ from sklearn_segment._algorithms.statistics import level_tables
 from sklearn_segment._algorithms.twostep.cf_tree import CFTree
 from sklearn_segment._kernel.moments import Moments, group_moments, ratio
 from sklearn_segment._kernel.rows import Rows
+from sklearn_segment._model.space import Space
 from sklearn_segment._typing import Array
 
 _DRAWN_ROWS = 3000
@@ -90,14 +91,41 @@ class PreClusters:
             column[:] = np.where(level < counts.shape[1], level, -1)
         return Rows(numbers.clip(self.low, self.high), codes, self.n_levels)
 
-    def rows(self, cases: float) -> Rows:
-        """Return weighted rows that stand for all: the sample, or else drawn ones."""
+    def rows(self, cases: float, space: Space | None) -> Rows:
+        """Return weighted rows that stand for all: the sample, or else drawn ones.
+
+        `space` is that of the mixture which was fitted to the rows themselves, if any.
+        """
         if self.sample is not None:
             return self.sample
         weight = self.tree.entries.weight
         draws = np.ceil(weight * min(cases, _DRAWN_ROWS / weight.sum()) - 1e-6).clip(1).astype(int)
         entry = np.repeat(np.arange(len(weight)), draws)
-        return self._draw(entry).weighted((weight / draws)[entry])
+        rows = self._draw(entry).weighted((weight / draws)[entry])
+        if space is not None:
+            self._restore_links(rows, space)
+        return rows
+
+    def _restore_links(self, drawn: Rows, space: Space) -> None:
+        """Mend drawn rows, in place: columns that determine one another were drawn each on its own.
+
+        Dummies are made to agree again, and the columns that the space leaves out are blanked.
+        """
+        flags, n_codes = space.flags, len(self.n_levels)
+        sources = flags.after_codes(drawn)
+        mended = np.where(np.append(self.n_levels, flags.columns * 0 + 2) > 1, -1, sources)
+        for category in space.categories:
+            level = category.apply(sources)
+            for j, lookup in zip(category.sources, category.lookups, strict=True):
+                on = lookup.argmax()
+                dummy = np.where(level < 0, -1, np.where(level == lookup[on], on, 1 - on))
+                mended[:, j] = dummy if len(category.sources) > 1 else sources[:, j]
+        drawn.codes[:] = mended[:, :n_codes]
+        drawn.numbers[
+            :, np.setdiff1d(np.flatnonzero(self.low < self.high), space.scaling.columns)
+        ] = np.nan
+        for j, codes in zip(flags.columns, mended.T[n_codes:], strict=True):
+            drawn.numbers[:, j] = np.array([self.low[j], self.high[j], np.nan])[codes]
 
     def estimate(self, assign: Callable[[Rows], Array], count: int) -> tuple[Moments, Rows]:
         """Return the summaries of `count` segments, and the rows that they rest on.

@@ -9,6 +9,7 @@ from sklearn_segment._algorithms.mixture.centres import around_centres
 from sklearn_segment._algorithms.mixture.columns import learn_space
 from sklearn_segment._algorithms.mixture.covariance import Factors
 from sklearn_segment._algorithms.mixture.maximise import LEAST_VARIANCE, Problem
+from sklearn_segment._algorithms.restarts import tidied
 from sklearn_segment._algorithms.sample import distinct_rows
 from sklearn_segment._algorithms.tree import cut_tree
 from sklearn_segment._algorithms.twostep.search import MAX_ITER, Search, converge
@@ -24,6 +25,7 @@ from sklearn_segment._model.scaling import Scaling
 from sklearn_segment._model.space import Space, coordinates
 from sklearn_segment._selection.candidates import Candidate, Judge
 from sklearn_segment._selection.criteria import penalty
+from sklearn_segment._selection.cuts import usefulness
 from sklearn_segment._selection.mixtures import CountTable, choose
 from sklearn_segment._selection.resolution import STRAY_SHARE, steps
 from sklearn_segment._typing import Array
@@ -134,6 +136,14 @@ class Grown:
         problem, start = Problem.of(self.scaled, self.tree.floor, PRIOR_CASES), [winner.mixture]
         return converge(problem, winner.fit.family, self.filled, start)[0].mixture
 
+    def _most_useful_cut(self, counts: Array) -> Array:
+        """Return the start for k-means on a cloud, chosen as the two-stage method would."""
+        points = self.tree.points
+        cuts = [start for count in counts for start in self.tree.starts(count, 1)]
+        if len(cuts) == 1:
+            return cuts[0]
+        return cuts[usefulness(points.numbers, points.weights, tidied(points, cuts)).argmax()]
+
     def segments(
         self, low: int, high: int, *, criterion: str, euclidean: bool, with_cutoff: bool
     ) -> tuple[MixtureRule, CountTable]:
@@ -147,12 +157,11 @@ class Grown:
             return MixtureRule(space, mixture, for_gaps, log_unit, with_cutoff)
 
         winner, table = self._choose(low, high, criterion)
-        count = max(winner.count if winner else table.counts[0], low)
         if winner and (table.reason != "cloud" or winner.count == 1):
-            mixture, labels = self._settled(winner), winner.labels
+            mixture, labels, count = self._settled(winner), winner.labels, max(winner.count, low)
         else:  # one population is most usefully cut where that explains the most variance
-            [start] = self.tree.starts(min(count, len(self.tree.leaves)), 1)
-            mixture, labels = _k_means(self.filled, start)
+            start = self._most_useful_cut(table.counts)
+            (mixture, labels), count = _k_means(self.filled, start), max(start.max() + 1, low)
         rule = rule_of(self.space, mixture)
         if euclidean or np.count_nonzero(np.unique(rule.labels(self.rows)) >= 0) < count:
             # Plain z-scores of all columns keep apart any rows that differ at all.

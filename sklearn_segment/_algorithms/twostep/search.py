@@ -64,14 +64,15 @@ class Search:
     def __init__(self, problem: Problem, tree: SplitTree, cost: float) -> None:
         assert isinstance(problem.source, Rows)
         self.problem, self.rows, self.tree, self.cost = problem, problem.source, tree, cost
+        self.n_starts = 1 + _ROWS_FOR_A_FURTHER_START // len(self.rows)
         self.fits: dict[Family, dict[int, Fit]] = {
             family: {} for family in families(len(problem.floor), problem.n_cases)
         }
 
     def _fit(self, counts: Sequence[int], family: Family) -> None:
-        most = 1 + _ROWS_FOR_A_FURTHER_START // len(self.rows)
         new = [count for count in counts if count not in self.fits[family]]
-        self._improve(family, [start for count in new for start in self.tree.starts(count, most)])
+        starts = [start for count in new for start in self.tree.starts(count, self.n_starts)]
+        self._improve(family, starts)
 
     def _improve(self, family: Family, starts: Sequence[Start]) -> None:
         """Keep the fit from each start, if it is the first of its count or clearly more likely."""
@@ -87,12 +88,15 @@ class Search:
         """Fit one component and the `counts`, a few at a time.
 
         Every family tries the first few. The simplest goes on to the end, and the two that fit
-        best for as long as more components pay.
+        best get a second start, and go on for as long as more components pay.
         """
         several = [count for count in counts if count > 1]
         map_threads(partial(self._fit, [1, *several[:_WAVE]]), list(self.fits))
 
         def go_on(family: Family) -> None:
+            if family in leading and self.n_starts == 1:
+                further = [start for k in several[:_WAVE] for start in self.tree.starts(k, 2)[1:]]
+                self._improve(family, further)
             if family == SIMPLEST:
                 return self._fit(several, family)
             for first in range(_WAVE, len(several), _WAVE):

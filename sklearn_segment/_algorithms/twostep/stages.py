@@ -205,14 +205,15 @@ class RefinedMethod(Method):
 
     def extend(self, before: PreClusters | None, rows: Rows) -> Solution:
         if before is not None:
-            rows = Rows.concatenate([before.rows(self.cases), rows])
+            rows = Rows.concatenate([before.rows(self.cases, None), rows])
         # Sampled along one direction again and again, the same rows would tend to be kept.
         sample = self._sample(rows, rows.n_levels, self.seed + (len(rows) if before else 0))
         solution = self._solve(sample, None)
         return replace(solution, pre=replace(solution.pre, is_streamed=True, sample=sample))
 
     def recut(self, pre: PreClusters, space: Space | None) -> Solution:
-        solution = self._solve(distinct_rows(pre.rows(self.cases))[0], space)
+        rows = self._without_unusable(pre.rows(self.cases, space))
+        solution = self._solve(distinct_rows(rows)[0], space)
         return replace(solution, pre=pre, set_aside=np.zeros(len(pre.tree.entries), bool))
 
     def _solve(self, rows: Rows, space: Space | None) -> Solution:
