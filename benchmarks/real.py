@@ -11,27 +11,8 @@ def _from_r(package, name, target, columns=None, drop=()):
     return frame.drop(columns=target), pd.factorize(frame[target])[0]
 
 
-def development_sets():
-    """Return the nine sets that were in view while the default rules were designed."""
-    sizes = ["bill_length_mm", "bill_depth_mm", "flipper_length_mm", "body_mass_g"]
-    hawk = ["Wing", "Weight", "Culmen", "Hallux", "Tail"]
-    return {
-        "iris": datasets.load_iris(return_X_y=True, as_frame=True),
-        "wine": datasets.load_wine(return_X_y=True, as_frame=True),
-        "breast cancer": datasets.load_breast_cancer(return_X_y=True, as_frame=True),
-        "penguins": _from_r("palmerpenguins", "penguins", "species", sizes),
-        "penguins, mixed": _from_r(
-            "palmerpenguins", "penguins", "species", [*sizes, "island", "sex"]
-        ),
-        "olive": _from_r("dslabs", "olive", "region", drop=["area"]),
-        "hawks": _from_r("Stat2Data", "Hawks", "Species", hawk),
-        "diabetes": _from_r("heplots", "Diabetes", "group"),
-        "athletes": _from_r("DAAG", "ais", "sex", drop=["sport"]),
-    }
-
-
 def further_sets():
-    """Return harder sets, many with small or overlapping classes, that set no constant."""
+    """Return sets that need no download, many with small or overlapping classes."""
     return {
         "biopsy": _from_r("MASS", "biopsy", "class", drop=["ID"]),
         "crabs": _from_r("MASS", "crabs", "sp", ["FL", "RW", "CL", "CW", "BD"]),
