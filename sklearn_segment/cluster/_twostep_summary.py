@@ -55,8 +55,9 @@ def _refined_table(table: CountTable, criterion: str, chosen: int) -> Table:
         "Each row is the best mixture of its count. Separation is the valley test of its closest "
         "segments; 1 or more is parted. The score adds the share of the best gain in "
         f"{criterion}, agreement with the other mixtures, and a reward for parted segments or a "
-        "charge for a small one. A count with a sliver has none. The highest score wins, but of "
-        "the parted counts only the largest that adds to the fit, and a clearly parted count "
+        "charge for a small one. A mixture with components too small to be segments competes "
+        "under the count that is left, so a count can have no score. The highest score wins, but "
+        "of the parted counts only the largest that adds to the fit, and a clearly parted count "
         "beats one that only follows the shape of single columns. "
     )
     reason = _REASONS.get(table.reason, "") if chosen > 1 else "No division beats one population."
