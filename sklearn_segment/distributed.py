@@ -120,7 +120,7 @@ def fit(estimator: E, X: Data, y: Data = None, sample_weight: Data = None) -> E:
     Examples
     --------
     >>> import dask.dataframe as dd
-    >>> from sklearn_segment import LatentClassAnalysis, TwoStepBIRCH, distributed
+    >>> from sklearn_segment import TwoStepBIRCH, distributed
     >>> from sklearn_segment.datasets import make_customers
     >>> X = dd.from_pandas(make_customers(2000, random_state=0)[0], npartitions=4)
     >>> model = distributed.fit(TwoStepBIRCH(), X)

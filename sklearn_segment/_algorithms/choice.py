@@ -79,9 +79,8 @@ def by_separation(rows: Rows, cuts: list[Array], largest_share: float = 1.0) -> 
         return Choice("separation", counts, values, int(counts[values >= 1][-1]))
     scores = usefulness(X, weight, cuts)
     largest = np.array([np.bincount(labels, weight).max() for labels in cuts]) / weight.sum()
-    best = np.lexsort([-scores.round(6), values == 0, np.maximum(largest, largest_share).round(6)])[
-        0
-    ]
+    too_large = np.maximum(largest, largest_share).round(6)
+    best = np.lexsort([-scores.round(6), values == 0, too_large])[0]
     return Choice("separation", counts, values, int(counts[best]), scores)
 
 

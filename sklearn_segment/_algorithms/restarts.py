@@ -152,6 +152,6 @@ def better_labels(
     found = _labels(points, centres[best])
     if not np.bincount(found, minlength=count).all():
         return None
-    return linear_sum_assignment(overlaps(found, labels, points.weight)[1:, 1:], maximize=True)[1][
-        found
-    ]
+    shared = overlaps(found, labels, points.weight)[1:, 1:]
+    _, most_alike = linear_sum_assignment(shared, maximize=True)
+    return most_alike[found]

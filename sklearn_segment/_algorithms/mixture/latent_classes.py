@@ -149,8 +149,9 @@ class MaximumLikelihood:
                 source, total, n_levels, size=most, limit=most, seed=self.seed
             )
             share = 1.0 if is_whole else min(1.0, most / total.weight[0])
-            space = learn_space(sample.weighted(sample.weights * share), tame=False)
-            problem = _problem(space.apply(sample.weighted(sample.weights * share)))
+            searched = sample.weighted(sample.weights * share)
+            space = learn_space(searched, tame=False)
+            problem = _problem(space.apply(searched))
         family = self.family if len(problem.floor) > 1 else replace(self.family, kind="diagonal")
         log_unit = -np.log(space.scaling.deviation)
         with _progress.stage("fit classes"), threads_for(len(sample)):

@@ -125,5 +125,4 @@ class Search:
 
     def mixtures(self, counts: range) -> list[Fit]:
         """Return all fits of the `counts` above one."""
-        every = (fits[k] for fits in self.fits.values() for k in counts if k > 1 and k in fits)
-        return list(every)
+        return [fits[k] for fits in self.fits.values() for k in counts if k > 1 and k in fits]
