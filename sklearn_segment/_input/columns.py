@@ -60,12 +60,14 @@ class Column:
 
 def is_frame(X: Data) -> bool:
     """Return whether X is a pandas, polars or Arrow table."""
-    return not isinstance(X, np.ndarray) and dependencies.is_into_dataframe(X)
+    if isinstance(X, np.ndarray | nw.DataFrame):
+        return isinstance(X, nw.DataFrame)
+    return dependencies.is_pandas_dataframe(X) or dependencies.is_into_dataframe(X)
 
 
 def is_dask(X: Data) -> bool:
     """Return whether X is a Dask collection."""
-    return hasattr(X, "__dask_graph__")
+    return hasattr(type(X), "__dask_graph__")  # pandas would search its columns for that name
 
 
 def as_table(X: Data, *, allow_empty: bool = False) -> Any:

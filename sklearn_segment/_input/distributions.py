@@ -1,6 +1,7 @@
 """How the values of each column are spread, from a bounded number of rows."""
 
 from collections.abc import Sequence
+from functools import cache
 
 import numpy as np
 
@@ -57,8 +58,7 @@ class Distributions:
             present = np.count_nonzero(~np.isnan(cells), axis=1) / n_read
             values = sorted_quantiles(cells, _RANKS + ABOVE)
         else:
-            places = sorted_quantiles(np.arange(n_read), _RANKS + ABOVE)
-            present, values = np.ones(n_columns), cells.take(places, axis=1)
+            present, values = np.ones(n_columns), cells.take(_places(n_read), axis=1)
         ranks = _RANKS[None].repeat(n_columns, axis=0)
         return cls(n_rows or n_read, n_read, present, values, ranks)
 
@@ -109,6 +109,12 @@ class Distributions:
         known, ranks = self.values[j], self.ranks[j]
         lowest = np.interp(-values, -known[::-1], ranks[::-1])
         return np.clip(near, lowest, np.interp(values, known, ranks))
+
+
+@cache
+def _places(n_rows: int) -> Array:
+    """Return where the `_RANKS` are among so many sorted values."""
+    return sorted_quantiles(np.arange(n_rows), _RANKS + ABOVE)
 
 
 def _spread(n_rows: int) -> Array | slice:

@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-import narwhals.stable.v2 as nw
 import numpy as np
 
 from sklearn_segment._input import text
@@ -43,7 +42,7 @@ def check_header(table: Any) -> None:
 
 def _starts_with_names(table: Any, index: Any) -> bool:
     """Return whether the first row is words, above numbers that it has turned into text."""
-    if any(dtype not in (nw.String, nw.Object) for dtype in table.schema.values()):
+    if not isinstance(table.item(0, -1), str):
         return False
     head = table.head(20)
     columns = [column.to_list() for column in head.iter_columns()]

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections import Counter
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -187,6 +188,7 @@ def check_declared(name: Any, levels: list[Any], is_ranked: bool) -> None:
         )
 
 
+@lru_cache(1024)
 def is_identifier_name(name: Any) -> bool:
     """Return whether a column's name says that it numbers the rows."""
     return isinstance(name, str) and bool(_IDENTIFIER_NAME.search(name.strip()))

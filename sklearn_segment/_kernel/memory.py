@@ -2,6 +2,7 @@
 
 import math
 import os
+from contextlib import suppress
 
 import numpy as np
 
@@ -19,14 +20,11 @@ def _physical_bytes() -> int:
 def allocate(shape: tuple[int, ...], purpose: str, alternative: str) -> Array:
     """Return an empty float64 array, or raise an error with its size and the `alternative`."""
     n_bytes = 8 * math.prod(shape)
-    refusal = TooLargeError(
+    # POSIX systems grant more than they have and end the process later.
+    if os.name != "posix" or n_bytes <= 0.8 * _physical_bytes():
+        with suppress(MemoryError):
+            return np.empty(shape)
+    raise TooLargeError(
         f"{purpose} needs a {' x '.join(f'{n:,}' for n in shape)} matrix of "
         f"{n_bytes / 2**30:,.1f} GiB, which does not fit in memory. {alternative}"
     )
-    # POSIX systems grant more than they have and end the process later.
-    if os.name == "posix" and n_bytes > 0.8 * _physical_bytes():
-        raise refusal
-    try:
-        return np.empty(shape)
-    except MemoryError:
-        raise refusal from None

@@ -1,5 +1,7 @@
 """Weighted means and full scatter matrices of groups of rows: summaries that merge."""
 
+from itertools import pairwise
+
 import numpy as np
 
 from sklearn_segment._kernel.memory import allocate
@@ -82,7 +84,7 @@ def group_scatter(rows: Rows, labels: Array | None = None, n_groups: int = 1) ->
         "Use fewer groups or fewer columns.",
     )
     code_type = np.min_scalar_type(n_groups)  # small integers are sorted in linear time
-    run_bytes = max(BLOCK_BYTES // 4, 32 * n_features**2)
+    run_rows = max(BLOCK_BYTES // (32 * n_features or 1), 4 * n_features)
 
     def summarise(block: slice) -> Scatter:
         part = rows[block]
@@ -92,26 +94,27 @@ def group_scatter(rows: Rows, labels: Array | None = None, n_groups: int = 1) ->
             label[part.sample_weight == 0] = n_groups
         order = np.argsort(label, kind="stable")
         ends = np.searchsorted(label[order], np.arange(n_groups + 1, dtype=code_type))
-        weight = np.zeros(n_groups)
-        mean = np.zeros((n_groups, n_features))
+        weight, weights = np.zeros(n_groups), part.weights[order]
+        anchor, sums = np.zeros((2, n_groups, n_features))
         scatter = np.zeros((n_groups, n_features, n_features))
-        for group in np.flatnonzero(np.diff(ends)):
-            members = order[ends[group] : ends[group + 1]]
-            w = np.ones(len(members)) if part.sample_weight is None else part.sample_weight[members]
+        for group, (first, last) in enumerate(pairwise(ends.tolist())):
+            if first == last:
+                continue
             # Measured from one of its own rows, a constant column is exactly zero, and the
             # shift to the mean afterwards cancels few digits.
-            anchor = part.numbers[members[w.argmax()]].astype(np.float64)
-            weight[group], shift = w.sum(), np.zeros(n_features)
-            for run in blocks(len(members), 8 * n_features, run_bytes):
+            members, w = order[first:last], weights[first:last]
+            anchor[group], weight[group] = part.numbers[members[w.argmax()]], w.sum()
+            for start in range(0, len(members), run_rows):
+                run = slice(start, start + run_rows)
                 X = _gather(part.numbers, members[run])
-                _subtract_row(X, anchor)
-                shift += w[run].dot(X) / weight[group]
+                _subtract_row(X, anchor[group])
+                sums[group] += w[run].dot(X)
                 if part.sample_weight is not None:
                     X *= np.sqrt(w[run])[:, None]
                 scatter[group] += X.T.dot(X)
-            scatter[group] -= weight[group] * np.outer(shift, shift)
-            mean[group] = anchor + shift
-        return Scatter(weight, mean, scatter)
+        shift = divide_or_zero(sums, weight[:, None])
+        scatter -= shift[:, :, None] * shift[:, None] * weight[:, None, None]
+        return Scatter(weight, anchor + shift, scatter)
 
     # A block must outweigh the matrices that it is summarised into.
     size = max(BLOCK_BYTES, min(256 * n_groups * n_features**2, 4 * rows.numbers.size))
@@ -128,8 +131,7 @@ def _gather(X: Array, members: Array) -> Array:
 
 def _subtract_row(X: Array, row: Array) -> None:
     """Subtract in place, many rows to a loop: numpy is slow over short rows."""
-    n_whole = len(X) // 64 * 64 if X.flags.c_contiguous and len(X) > 512 else 0
-    if n_whole:
-        folded = X[:n_whole].reshape(-1, 64 * len(row))
-        folded -= np.tile(row, 64)
-    X[n_whole:] -= row
+    if len(X) > 512 and X.flags.c_contiguous:
+        folded, X = np.split(X, [len(X) // 64 * 64])
+        folded.reshape(-1, 64 * len(row))[...] -= np.tile(row, 64)
+    X -= row

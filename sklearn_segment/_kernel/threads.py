@@ -13,7 +13,7 @@ import contextvars
 import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from functools import cache, partial, reduce
 from itertools import chain
 from queue import SimpleQueue
@@ -21,7 +21,7 @@ from typing import Any, TypeVar
 
 import joblib
 from sklearn import config_context, get_config
-from threadpoolctl import ThreadpoolController
+from threadpoolctl import LibController, ThreadpoolController
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -70,8 +70,9 @@ def _process(pid: int) -> _Process:
 
 
 @cache
-def _libraries() -> tuple[ThreadpoolController, int]:
-    return ThreadpoolController().select(user_api=["blas", "openmp"]), joblib.cpu_count()
+def _libraries() -> tuple[list[LibController], int]:
+    found = ThreadpoolController().select(user_api=["blas", "openmp"])
+    return found.lib_controllers, joblib.cpu_count()
 
 
 @contextmanager
@@ -93,18 +94,20 @@ def blas_held() -> Iterator[int]:
     if _thread.granted is not None:
         yield _thread.granted
         return
-    (controller, n_cores), lock = _libraries(), _process(os.getpid()).lock
-    lowered = ExitStack()
+    (libraries, n_cores), lock = _libraries(), _process(os.getpid()).lock
+    lowered: list[tuple[LibController, int]] = []
     try:
         with lock:
-            limits = [(library, library.num_threads) for library in controller.lib_controllers]
-            if paths := [own.filepath for own, n in limits if n > 1 and own.user_api == "blas"]:
-                lowered.enter_context(controller.select(filepath=paths).limit(limits=1))
+            limits = [(library, library.num_threads) for library in libraries]
+            lowered = [(own, n) for own, n in limits if n > 1 and own.user_api == "blas"]
+            for library, _ in lowered:
+                library.set_num_threads(1)
         with _granting(n_threads := min([n_cores, *(n for _, n in limits)])):
             yield n_threads
     finally:
         with lock:
-            lowered.close()
+            for library, limit in lowered:
+                library.set_num_threads(limit)
 
 
 @contextmanager

@@ -27,10 +27,15 @@ def warn_of_dominance(segmentation: Segmentation) -> None:
     if metric.angle or metric.overlap or metric.whitening is not None or not p:
         return
     unit = 1.0 if metric.scale is None else metric.scale[:p] ** 2
+    within, shares = groups.squares.sum(axis=0) * unit, groups.weight / groups.weight.sum()
+    widest = within.argmax()
+    # Groups that lie far apart on one column give it the variance, but not that within segments.
+    rules_within = metric.scale is None and within[widest] > _MOST * within.sum()
+    if not (rules_within or shares.min() < _FEW):
+        return
     names = list(compress(training.header.names, ~training.schema.is_categorical))
     mean = divide_or_zero((groups.present * groups.mean).sum(axis=0), groups.present.sum(axis=0))
     between = groups.present * (groups.mean - mean) ** 2 * unit
-    within, shares = groups.squares.sum(axis=0) * unit, groups.weight / groups.weight.sum()
     far, faults = between[shares < _FEW].sum(axis=0), []
     is_skewed = shares.max() > _MANY and far.sum() > _DECISIVE * between.sum()
     if is_skewed:
@@ -40,11 +45,8 @@ def warn_of_dominance(segmentation: Segmentation) -> None:
             f"{percent(shares.max())} stay in one. Take its logarithm, set min_cluster_size, or "
             "use TwoStepBIRCH."
         )
-    total, widest = within + between.sum(axis=0), within.argmax()
-    is_raw = metric.scale is None and np.count_nonzero(total) > 1
-    # Groups that lie far apart on one column give it the variance, but not that within segments.
-    rules_within = within[widest] > _MOST * within.sum()
-    if is_raw and rules_within and total[widest] > _NEARLY_ALL * total.sum():
+    total = within + between.sum(axis=0)
+    if rules_within and np.count_nonzero(total) > 1 and total[widest] > _NEARLY_ALL * total.sum():
         faults.append(
             f"The unit of column {names[widest]!r} decides the segments: it has "
             f"{percent(total[widest] / total.sum())} of the variance. Set standardize=True, or "

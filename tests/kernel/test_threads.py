@@ -94,7 +94,7 @@ def build(request, monkeypatch):
     controller = ThreadpoolController()
     blas = [Library("blas", scope) for scope in scopes]
     controller.lib_controllers = [*blas, Library("openmp", openmp)]
-    monkeypatch.setattr(threads, "_libraries", lambda: (controller, 4))
+    monkeypatch.setattr(threads, "_libraries", lambda: (controller.lib_controllers, 4))
     return SimpleNamespace(controller=controller, limits=lambda: {own.num_threads for own in blas})
 
 

@@ -32,7 +32,7 @@ def linkage_of_unordered(first: Array, second: Array, heights: Array) -> Array:
 
 def roots(parent: Array) -> Array:
     """Follow pointers to their ends, twice as far in each round."""
-    while ((further := parent[parent]) != parent).any():
+    while np.count_nonzero((further := parent.take(parent)) != parent):
         parent = further
     return parent
 
