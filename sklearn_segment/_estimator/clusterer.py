@@ -106,7 +106,7 @@ class Clusterer(ClusterMixin, SegmentEstimator, Generic[S]):
         schema, source, weights = Reader(X, self._takes_categories, named).source(sample_weight)
         if isinstance(source, Rows) and getattr(self, "metric", None) != "precomputed":
             check_not_distances(source.numbers)
-        if schema.has_gaps and not self._takes_empty_rows:
+        if schema.gaps and not self._takes_empty_rows:
             source = with_usable_weights(source, has_any_cell, ALL_MISSING)[0]
         return self._training(header, schema, weights), source
 

@@ -120,24 +120,25 @@ class Schema:
     """Which columns are categorical, and how their levels are numbered.
 
     `scaled` holds, by position, the columns whose levels are read as numbers: ranks and ticks.
-    `has_gaps` says whether the training rows lacked any cell. New rows are checked against
+    `gaps` are the columns in which the training rows lacked a cell. New rows are checked against
     `distributions`, where a fit has kept them.
     """
 
     levels: list[Levels | None]
     categories: list[list[Any]]
     scaled: dict[int, Levels] = field(default_factory=dict)
-    has_gaps: bool = False
+    gaps: tuple[int, ...] = ()
     distributions: Distributions | None = field(default=None, compare=False, repr=False)
 
     @classmethod
     def of(cls, names: list[Any], seen: list[Levels], *, is_mixed: bool = True) -> "Schema":
         """Settle the kind of each column. Unless the table `is_mixed`, none is categorical."""
         levels: list[Levels | None] = [None] * len(seen)
-        categories, scaled, has_gaps = [], {}, False
+        categories, scaled, gaps = [], {}, []
         for j, (name, own) in enumerate(zip(names, seen, strict=True)):
             is_tick = not own.many and own.tick is not None
-            has_gaps |= own.has_blanks and not is_tick
+            if own.has_blanks and not is_tick:
+                gaps.append(j)
             if own.exact and not (own.is_numeric or own.is_named):
                 text.check_declared(name, list(own.counts), own.is_ranked)
             if is_tick or own.is_ranked or (not is_mixed and own.is_yes_or_no):
@@ -147,7 +148,7 @@ class Schema:
                     text.check_categories(name, own.counts)
                 levels[j] = own
                 categories.append(own.categories())
-        return cls(levels, categories, scaled, has_gaps)
+        return cls(levels, categories, scaled, tuple(gaps))
 
     @classmethod
     def learn(cls, table: MixedTable, categorical_features: Any, weight: Array | None) -> "Schema":

@@ -68,7 +68,7 @@ class Answers(Schema):
             [schema.levels[j] for j in columns],
             [categories[j] for j in columns if j in categories],
             {i: schema.scaled[j] for i, j in enumerate(columns) if j in schema.scaled},
-            schema.has_gaps,
+            tuple(i for i, j in enumerate(columns) if j in schema.gaps),
             schema.distributions and schema.distributions.narrowed(index),
             tuple(names),
         )

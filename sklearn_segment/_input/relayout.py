@@ -37,7 +37,7 @@ def extended(
                 f"Column {table.names[j]!r} held numbers in earlier batches but is categorical in "
                 "this one. Give it one type, or fit again."
             )
-        plain = replace(Levels.many_numbers(not has_numbers), many=has_numbers)
+        plain = replace(Levels.many_numbers(j in old.gaps or not has_numbers), many=has_numbers)
         earlier.append(levels or old.scaled.get(j, plain))
     schema = Schema.of(table.names, bounded_levels(table.names, merge_levels(earlier, seen)))
     distributions = merged(old.distributions, table.distributions(weight))

@@ -16,7 +16,7 @@ from sklearn_segment._kernel.sample import without_gaps
 from sklearn_segment._kernel.statistics import level_tables
 from sklearn_segment._kernel.within import assign_within
 from sklearn_segment._model import expression as ex
-from sklearn_segment._model.elimination import Elimination, n_products
+from sklearn_segment._model.elimination import Elimination
 from sklearn_segment._model.expression import Expression
 from sklearn_segment._model.rule import Cells, ClusterRule, Verdict, blockwise
 from sklearn_segment._model.training import Training
@@ -75,10 +75,14 @@ class NearestCentre(ClusterRule):
             without_gaps(as_numbers(rows), self.metric).numbers
         ), self.metric.plain
 
+    def _may_lack(self, cells: Cells) -> list[int]:
+        """Return the numbers that formulas fill in before they whiten a row."""
+        return cells.room.places(cells.expects_gaps, n_matrices=1, n_vectors=2)
+
     def _distance_expressions(self, cells: Cells) -> tuple[list[Expression], Expression]:
         """Write the distances to the power of p by the cells present, and their share of a row."""
         metric, p = self.metric, len(cells.numbers)
-        point = _embedded(cells.with_indicators, metric, cells.most_products)
+        point = _embedded(cells.with_indicators, metric, self._may_lack(cells))
         centers = metric.embed(self.centers)
         shares = np.ones(len(point)) if metric.shares is None else metric.shares
         # Under most metrics, what a category adds depends on its level alone, and is looked up.
@@ -129,18 +133,21 @@ class NearestCentre(ClusterRule):
             return Verdict(ex.case((cells.is_empty, -1), otherwise=label))
         if metric.angle is None and metric.whitening is None:
             return Verdict(ex.case((shared > 0, label), otherwise=-1))
-        return Verdict(ex.case((cells.is_empty, -1), (shared > 0, label)))
+        needs_room = metric.whitening is not None and cells.expects_gaps.any()
+        label = ex.case((cells.is_empty, -1), (shared > 0, label))
+        return Verdict(label, lacks_skips=bool(needs_room and not self._may_lack(cells)))
 
 
-def _as_expected(Z: list[Expression], precision: Array) -> list[Expression]:
-    """Return the cells, with each missing one at its regression on those that are present."""
+def _as_expected(Z: list[Expression], precision: Array, places: list[int]) -> list[Expression]:
+    """Return the cells, with those missing at `places` at their regression on the others."""
     known = [ex.named("known", ex.or_zero(z)) for z in Z]
-    elimination = Elimination(precision, [ex.call("missing", z) for z in Z])
-    expected = elimination.solve([ex.dot(-row, known) for row in precision])
-    return [ex.named("filled", z + fill) for z, fill in zip(known, expected, strict=True)]
+    elimination = Elimination(precision[np.ix_(places, places)], [Z[j] for j in places])
+    expected = elimination.solve([ex.dot(-row, known) for row in precision[places]])
+    fills = dict(zip(places, expected, strict=True))
+    return [ex.named("filled", known[j] + fills[j]) if j in fills else z for j, z in enumerate(Z)]
 
 
-def _embedded(x: list[Expression], metric: Metric, most_products: float) -> list[Expression]:
+def _embedded(x: list[Expression], metric: Metric, may_lack: list[int]) -> list[Expression]:
     """Write `Metric.embed`."""
     if metric.centred:
         x = _less_their_mean(x)
@@ -148,8 +155,7 @@ def _embedded(x: list[Expression], metric: Metric, most_products: float) -> list
         parts = zip(x, metric.origin, metric.scale, strict=True)
         x = [ex.named("z", (cell - origin) * scale) for cell, origin, scale in parts]
     if metric.whitening is not None:
-        if n_products(len(x), n_matrices=1, n_vectors=6) <= most_products:
-            x = _as_expected(x, precision_of(metric.whitening))
+        x = _as_expected(x, precision_of(metric.whitening), may_lack)
         x = [ex.named("whitened", ex.dot(axis, x)) for axis in metric.whitening.T]
     if metric.angle == "correlation":
         x = _less_their_mean(x)

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from itertools import combinations
+from math import comb
 from typing import NamedTuple
 
 import numpy as np
@@ -14,11 +16,14 @@ from sklearn_segment._kernel.statistics import level_tables
 from sklearn_segment._kernel.threads import map_threads
 from sklearn_segment._model import expression as ex
 from sklearn_segment._model.expression import Expression
-from sklearn_segment._model.normals import Normals
+from sklearn_segment._model.normals import Normals, WideNormals
 from sklearn_segment._model.rule import Cells, Rule, Verdict, named_scores
 from sklearn_segment._model.training import Training
 from sklearn_segment._records import record
 from sklearn_segment._typing import Array
+
+# Where no gaps are expected, the ways to skip are listed only if all of them take so few products.
+_SHORT_LIST = 400
 
 
 def labels_at(labels: Array, positions: Array) -> Array:
@@ -39,10 +44,11 @@ def as_terms(rows: Rows, empty: tuple[int, ...]) -> Rows:
 
 
 class GapScores(NamedTuple):
-    """Each class's score for a row with gaps, and the condition on which they hold, if any."""
+    """Each class's score for a row with gaps, and the conditions on which they hold."""
 
     scores: list[Expression]
-    condition: Expression | None
+    conditions: list[Expression]
+    has_all_expected: bool = True
 
 
 @record
@@ -144,32 +150,75 @@ class Discriminant(Rule):
             scores.append(ex.total([ex.dot(coef[:p], cells.numbers), *levels]) + constant)
         return scores
 
-    def _cells_of_terms(self, cells: Cells) -> list[Expression]:
-        """Return the cell behind each term of the `normals`."""
-        every = np.array(cells.numbers + cells.codes)
-        return list(
-            every.repeat([1] * len(cells.numbers) + [*cells.n_levels])[self.normals.columns]
+    def _most_skipped(self, cells: Cells) -> int:
+        """Return how many cells a row may lack, and still get a class."""
+        return len(cells.expects_gaps)
+
+    def _functions_of(self, has: Array) -> tuple[Array, Array]:
+        """Return the coefficients and constants for rows with a mask of the normals' terms."""
+        normals, coefs = self.normals, np.zeros((len(self), self.coef.shape[1]))
+        constants, slopes, _ = normals.marginal(has).polynomial
+        # Only differences between classes count, so the likeliest needs no coefficients.
+        slopes, base = slopes / normals.deviation[has], self.priors.argmax()
+        coefs[:, normals.columns[has]] = slopes = slopes - slopes[base]
+        return coefs, constants - constants[base] - slopes @ normals.mean[has]
+
+    def _listed(self, cells: Cells, behind: Array) -> GapScores | None:
+        """Write a model for each way to skip, for as many skips as there is room for.
+
+        `behind` gives the position of the cell behind each term of the `normals`.
+        """
+        every, used = cells.numbers + cells.codes, np.unique(behind)
+        expected = used[cells.expects_gaps[used]].tolist()
+        asked, room = expected or used.tolist(), cells.room.for_lists
+        most, room = min(self._most_skipped(cells), len(asked)), room if expected else _SHORT_LIST
+        ways, size = list[tuple[int, ...]](), 0.0
+        for n in range(1, most + 1):
+            size += comb(len(asked), n) * (len(self) - 1) * (1 + len(behind) * (1 - n / len(used)))
+            if size > min(room, cells.room.for_lists):
+                break
+            ways = [*combinations(asked, n), *ways]  # so the first that fits a row has all its gaps
+        if not ways or not ((has_all := len(ways[0]) == most) or expected):
+            return None
+        branches = []
+        for skipped in ways:
+            scores = self._linear_expressions(cells, *self._functions_of(~np.isin(behind, skipped)))
+            when = ex.call("all", *(ex.call("missing", every[j]) for j in skipped))
+            branches.append([(when, ex.named("score_with_gaps", score)) for score in scores])
+        conditions = [ex.call("present", every[j]) for j in used if j not in asked]
+        if not has_all:
+            conditions.append(ex.n_present(every[j] for j in asked) >= len(asked) - len(ways[0]))
+        return GapScores(
+            [ex.case(*own) for own in zip(*branches, strict=True)], conditions, has_all
         )
 
-    def _gap_expressions(self, cells: Cells, Z: list[Expression]) -> GapScores | None:
-        """Write each class's score for a row with gaps, unless that is too long."""
-        scores = self.normals.mixture.expressions_with_gaps(Z, cells.most_products)
-        return GapScores(scores, None) if scores else None
+    def _gap_scores(self, cells: Cells, Z: list[Expression], behind: Array) -> GapScores | None:
+        """Write each class's score for a row with gaps, unless there is no room for that."""
+        every, mixture = cells.numbers + cells.codes, self.normals.mixture
+        if not self._most_skipped(cells) or isinstance(self.normals, WideNormals):
+            return None
+        if places := cells.room.places(
+            cells.expects_gaps[behind], len(mixture.covariance), len(self)
+        ):
+            needed = [ex.call("present", every[j]) for j in np.setdiff1d(behind, behind[places])]
+            return GapScores(mixture.expressions_with_gaps(Z, places), needed)
+        return None if self.normals.are_separate else self._listed(cells, behind)
 
     def expression(self, cells: Cells) -> Verdict:
-        used = dict.fromkeys(self._cells_of_terms(cells))
-        is_complete = ex.call("all", *(ex.call("present", cell) for cell in used))
+        every, widths = cells.numbers + cells.codes, [1] * len(cells.numbers) + [*cells.n_levels]
+        behind = np.arange(len(every)).repeat(widths)[self.normals.columns]
+        conditions = [ex.call("present", every[j]) for j in np.unique(behind)]
         Z = self.normals.standardized_expressions(cells.with_indicators)
         if self.normals.are_separate:
             scores = self.normals.mixture.expressions(Z)
         else:
             scores = self._linear_expressions(cells, self.coef, self.intercept)
-        is_scored: Expression | None = is_complete
-        if gaps := self._gap_expressions(cells, Z):
-            pairs, is_scored = zip(scores, gaps.scores, strict=True), gaps.condition
+        if gaps := self._gap_scores(cells, Z, behind):
+            is_complete, conditions = ex.call("all", *conditions), gaps.conditions
+            pairs = zip(scores, gaps.scores, strict=True)
             scores = [ex.case((is_complete, whole), otherwise=partial) for whole, partial in pairs]
         possible = {i: score for i, score in enumerate(named_scores(scores)) if self.priors[i] > 0}
         label = ex.best(list(possible.values()), list(possible))
-        if is_scored is None:
-            return Verdict(label, possible)
-        return Verdict(ex.case((is_scored, label)), possible, lacks_skips=True)
+        label = ex.case((ex.call("all", *conditions), label)) if conditions else label
+        lacks_skips = cells.expects_gaps[behind].any() and not (gaps and gaps.has_all_expected)
+        return Verdict(label, possible, bool(lacks_skips))

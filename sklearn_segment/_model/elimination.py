@@ -5,26 +5,53 @@ place of 1/D for each column that is left out, which takes that column out of ev
 """
 
 from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
 
 from sklearn_segment._model import expression as ex
 from sklearn_segment._model.expression import Expression
 from sklearn_segment._typing import Array
 
-MOST_PRODUCTS = 2000  # in the formulas of one model; this is about 50 kB of SQL
 
+class Room(NamedTuple):
+    """How many products the formulas of one model may spend on rows with gaps.
 
-def n_products(n_columns: int, n_matrices: int, n_vectors: int) -> float:
-    """Return the size of so many eliminations, and of so many vectors put through them."""
-    return n_matrices * n_columns**3 / 6 + n_vectors * n_columns**2 / 2
+    Attributes
+    ----------
+    for_any : float
+        On an `Elimination` with which any cell may be missing. 2,000 are about 50 kB of SQL.
+    for_expected : float
+        Failing that, on one for the columns in which gaps are expected.
+    for_lists : float
+        Failing that, on a discriminant for each way to skip.
+    """
+
+    for_any: float = 0
+    for_expected: float = 0
+    for_lists: float = 0
+
+    def places(self, is_expected: Array, n_matrices: int, n_vectors: int) -> list[int]:
+        """Return the terms that may be missing: all, those that are expected to be, or none."""
+        n_terms, expected = len(is_expected), np.flatnonzero(is_expected).tolist()
+        for places, most in (range(n_terms), self.for_any), (expected, self.for_expected):
+            n = len(places)
+            if n_matrices * (n**3 / 6 + n * n_terms / 2) + n_vectors * n**2 / 2 <= most:
+                return list(places)
+        return []
 
 
 class Elimination:
-    """Gaussian elimination of a positive definite matrix, in the columns that are `kept`."""
+    """Gaussian elimination of a positive definite matrix, where the `cells` are missing.
 
-    def __init__(self, matrix: Array, kept: Sequence[Expression]) -> None:
+    Each value is worked out only if its own column is, so a row with few gaps takes little time.
+    """
+
+    def __init__(self, matrix: Array, cells: Sequence[Expression]) -> None:
+        self.is_kept = [ex.call("missing", cell) for cell in cells]
         self.weights: list[Expression] = []  # 1/D
         self.lower: list[list[Expression]] = []  # the rows of L D, up to the diagonal
-        for j, is_kept in enumerate(kept):
+        for j, is_kept in enumerate(self.is_kept):
             self.lower.append(row := self._reduced(list(map(ex.constant, matrix[j, :j]))))
             pivot = matrix[j, j] - self._product(row, row)
             self.weights.append(ex.named("w", ex.case((is_kept, 1.0 / pivot), otherwise=0.0)))
@@ -34,8 +61,10 @@ class Elimination:
 
     def _reduced(self, vector: Sequence[Expression]) -> list[Expression]:
         found: list[Expression] = []
-        for entry, row in zip(vector, self.lower, strict=False):
-            found.append(ex.named("u", entry - self._product(row, found) if row else entry))
+        for entry, row, is_kept in zip(vector, self.lower, self.is_kept, strict=False):
+            if row:
+                entry = ex.case((is_kept, entry - self._product(row, found)), otherwise=0.0)
+            found.append(ex.named("u", entry))
         return found
 
     def squared_length(self, vector: Sequence[Expression]) -> Expression:

@@ -1,5 +1,6 @@
 """A mixture of normal numbers and independent categories."""
 
+import operator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -10,7 +11,7 @@ from sklearn_segment._kernel.gaps import LOG_2PI, integrate_gaps
 from sklearn_segment._kernel.quadratic import Quadratic, add_levels
 from sklearn_segment._kernel.rows import Rows
 from sklearn_segment._model import expression as ex
-from sklearn_segment._model.elimination import Elimination, n_products
+from sklearn_segment._model.elimination import Elimination
 from sklearn_segment._model.expression import Expression, brief
 from sklearn_segment._records import record
 from sklearn_segment._typing import Array
@@ -173,20 +174,27 @@ class Mixture:
             scores.append(start - ex.total(squares))
         return scores
 
-    def expressions_with_gaps(
-        self, Z: list[Expression], most_products: float
-    ) -> list[Expression] | None:
-        """Like `expressions`, for correlated numbers with any gaps; None if that is too long."""
-        if n_products(len(Z), len(self.covariance), len(self)) > most_products:
-            return None
-        present = [ex.call("present", z) for z in Z]
-        eliminations = [Elimination(matrix, present) for matrix in self.covariance]
-        is_shared, scores = len(eliminations) == 1, []
-        for i, (share, means) in enumerate(zip(self.log_share, self.means, strict=True)):
-            own = eliminations[0 if is_shared else i]
-            far = own.squared_length([ex.or_zero(z - m) for z, m in zip(Z, means, strict=True)])
-            scores.append(share - (far if is_shared else far + own.log_determinant()) / 2.0)
-        return scores
+    def expressions_with_gaps(self, Z: list[Expression], places: list[int]) -> list[Expression]:
+        """Like `expressions`, for correlated numbers of which those at `places` may be missing.
+
+        As in `integrate_gaps`, that is the score with zeros in the gaps, plus an integral.
+        """
+        known = [ex.named("known", ex.or_zero(z)) for z in Z]
+        (constants, slopes, precisions), gaps = self.polynomial, [Z[j] for j in places]
+        is_shared, scores = len(precisions) == 1, []
+        for i, (constant, slope) in enumerate(zip(constants, slopes, strict=True)):
+            if i < len(precisions):
+                own = Elimination(precisions[i][np.ix_(places, places)], gaps)
+                pulls = [ex.named("pull", ex.dot(row, known)) for row in precisions[i]]
+            half = own.squared_length([slope[j] - pulls[j] for j in places])
+            if not is_shared:
+                half -= own.log_determinant() + ex.total(map(operator.mul, known, pulls))
+            scores.append(ex.dot(slope, known) + constant + half / 2.0)
+        if len(places) < len(Z):
+            return scores
+        is_empty = ex.call("all", *own.is_kept)  # rounding must not decide between equal shares
+        pairs = zip(self.log_share, scores, strict=True)
+        return [ex.case((is_empty, share), otherwise=score) for share, score in pairs]
 
 
 @dataclass(frozen=True)

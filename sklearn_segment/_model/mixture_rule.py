@@ -162,16 +162,18 @@ class MixtureRule(ClusterRule):
     def expression(self, cells: Cells) -> Verdict:
         scaled = self.space.expressions(cells)
         Z, scores = scaled.numbers, self.mixture.expressions(scaled.numbers)
-        is_complete = ex.call(
-            "all", *(ex.call("present", cells.numbers[j]) for j in self.space.scaling.columns)
-        )
-        is_correlated = self.mixture.covariance.ndim == 3
-        with_gaps = self.for_gaps.expressions(Z) if self.for_gaps else None
-        if is_correlated and not with_gaps:
-            with_gaps = self.mixture.expressions_with_gaps(Z, cells.most_products)
-        if with_gaps:
-            pairs = zip(scores, with_gaps, strict=True)
+        columns, covariance = self.space.scaling.columns, self.mixture.covariance
+        present = [ex.call("present", cells.numbers[j]) for j in columns]
+        needed, lacks_skips = [], False
+        if self.for_gaps:
+            pairs = zip(scores, self.for_gaps.expressions(Z), strict=True)
+            is_complete = ex.call("all", *present)
             scores = [ex.case((is_complete, whole), otherwise=partial) for whole, partial in pairs]
+        elif covariance.ndim == 3:
+            places = cells.room.places(cells.expects_gaps[columns], len(covariance), len(self))
+            scores = self.mixture.expressions_with_gaps(Z, places) if places else scores
+            needed = [condition for j, condition in enumerate(present) if j not in places]
+            lacks_skips = bool(cells.expects_gaps[columns].any() and not places)
         levels = map(scaled.level_terms, self.mixture.log_levels - self.mixture.log_levels[0])
         scores = named_scores(
             [ex.total([s, *terms]) for s, terms in zip(scores, levels, strict=True)]
@@ -185,9 +187,9 @@ class MixtureRule(ClusterRule):
                 squares = (ex.or_zero((z - m) ** 2 / v) for z, m, v in zip(Z, *own, strict=True))
                 found[i] = ex.case((ex.total(squares) > cutoff, -1), otherwise=i)
         label = highest(scores, found)
-        if is_correlated and not with_gaps:
-            label = ex.case((is_complete, label))
-        return Verdict(ex.case((cells.is_empty, -1), otherwise=label), dict(enumerate(scores)))
+        label = ex.case((ex.call("all", *needed), label)) if needed else label
+        label = ex.case((cells.is_empty, -1), otherwise=label)
+        return Verdict(label, dict(enumerate(scores)), lacks_skips)
 
 
 def outlier_cutoffs(n_numbers: int) -> Array:

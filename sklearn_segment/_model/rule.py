@@ -13,7 +13,7 @@ from sklearn_segment._kernel.rows import Rows
 from sklearn_segment._kernel.statistics import level_tables
 from sklearn_segment._kernel.threads import map_threads
 from sklearn_segment._model import expression as ex
-from sklearn_segment._model.elimination import MOST_PRODUCTS
+from sklearn_segment._model.elimination import Room
 from sklearn_segment._model.expression import Expression, Operand, brief
 from sklearn_segment._typing import Array
 
@@ -21,12 +21,16 @@ R = TypeVar("R", bound="Rule")
 
 
 class Cells(NamedTuple):
-    """One row as expressions, laid out as `Rows` are."""
+    """One row as expressions, laid out as `Rows` are.
+
+    `expects_gaps` marks those of the numbers, and then of the codes, that the training rows lacked.
+    """
 
     numbers: list[Expression]
     codes: list[Expression]
     n_levels: tuple[int, ...]
-    most_products: float = MOST_PRODUCTS  # that formulas may spend on an `Elimination`
+    expects_gaps: Array = np.empty(0, bool)
+    room: Room = Room()
 
     @property
     def is_empty(self) -> Expression:
@@ -54,8 +58,8 @@ class Verdict(NamedTuple):
 
     `segment` is the rule's own number, or -1. It is missing for a row that `check` refuses, or
     whose gaps call for too large an `Elimination`. If the rule has probabilities, `scores` holds
-    their logarithms, up to what all share, for each segment that is possible. A discriminant
-    with `lacks_skips` has no room for some of the ways in which its questions may be skipped.
+    their logarithms, up to what all share, for each segment that is possible. With
+    `lacks_skips`, there was no room even for the gaps that are expected.
     """
 
     segment: Expression

@@ -19,7 +19,7 @@ from sklearn_segment._model import expression as ex
 from sklearn_segment._model import json_format
 from sklearn_segment._model.choice import Choice
 from sklearn_segment._model.discriminant import labels_at
-from sklearn_segment._model.elimination import MOST_PRODUCTS
+from sklearn_segment._model.elimination import Room
 from sklearn_segment._model.formulas import Formulas, within_range
 from sklearn_segment._model.rule import Cells, Rule
 from sklearn_segment._model.steps import Steps
@@ -315,18 +315,18 @@ class Segmentation:
         """Return the columns that the rule reads as formulas of the user's, and what those need."""
         return (self.steps or translate([], self.training)).expressions()
 
-    def formulas(self, *, most_products: float = MOST_PRODUCTS) -> Formulas:
+    def formulas(self, room: Room) -> Formulas:
         """Return what the `predict` methods give for a row, as formulas that share their parts.
 
-        Where gaps call for an `Elimination` of more than `most_products`, they are missing.
+        They are missing for a row whose gaps there is no `room` for.
         """
         training, schema = self.training, self.training.schema
         outputs, needs = self.column_formulas()
         outputs = [within_range(output, needs) for output in outputs]
         columns = np.array(list(map(ex.named, training.header.names, outputs)))
         numbers, codes = (list(columns[schema.is_categorical == kind]) for kind in (False, True))
-        cells = Cells(numbers, codes, schema.n_levels, most_products)
-        verdict = self.rule.expression(cells)
+        expects_gaps = np.isin(np.argsort(schema.is_categorical, kind="stable"), schema.gaps)
+        verdict = self.rule.expression(Cells(numbers, codes, schema.n_levels, expects_gaps, room))
         return Formulas.of(verdict, needs, self.segment_of, self.labels.tolist(), self.names)
 
 

@@ -1,16 +1,12 @@
 """The rule of a typing tool: a discriminant that needs enough answers, and may take logarithms."""
 
 from dataclasses import field, replace
-from itertools import combinations
-from math import comb
 
 import numpy as np
 
 from sklearn_segment._kernel.rows import Rows, is_complete
 from sklearn_segment._model import expression as ex
-from sklearn_segment._model.discriminant import Discriminant, GapScores
-from sklearn_segment._model.elimination import MOST_PRODUCTS
-from sklearn_segment._model.expression import Expression
+from sklearn_segment._model.discriminant import Discriminant
 from sklearn_segment._model.rule import Cells, Verdict
 from sklearn_segment._model.scaling import bent_log
 from sklearn_segment._model.training import Training
@@ -75,51 +71,16 @@ class TypingRule(Discriminant):
     def probabilities(self, rows: Rows, log: bool = False) -> Array:
         return self._blanked(rows, super().probabilities(rows, log), np.nan)
 
-    def _functions_of(self, has: Array) -> tuple[Array, Array]:
-        """Return the coefficients and constants for rows with a mask of the normals' terms."""
-        normals, coefs = self.normals, np.zeros((len(self), self.coef.shape[1]))
-        constants, slopes, _ = normals.marginal(has).polynomial
-        # Only differences between classes count, so the likeliest needs no coefficients.
-        slopes, base = slopes / normals.deviation[has], self.priors.argmax()
-        coefs[:, normals.columns[has]] = slopes = slopes - slopes[base]
-        return coefs, constants - constants[base] - slopes @ normals.mean[has]
-
-    def _gap_expressions(self, cells: Cells, Z: list[Expression]) -> GapScores | None:
-        """Where there is no room for an elimination, write a model for each way to skip.
-
-        Those are listed for as many skipped questions as there is room for.
-        """
-        may_skip = len(cells.numbers + cells.codes) - self.min_answers
-        if not (may_skip and cells.most_products):
-            return None
-        if found := super()._gap_expressions(cells, Z):
-            return found
-        behind = self._cells_of_terms(cells)
-        asked, ways, size = list(dict.fromkeys(behind)), list[tuple[Expression, ...]](), 0.0
-        for n in range(1, min(may_skip, len(asked)) + 1):
-            size += comb(len(asked), n) * (len(self) - 1) * (1 + len(Z) * (1 - n / len(asked)))
-            if size > max(cells.most_products, MOST_PRODUCTS):
-                break
-            ways = [*combinations(asked, n), *ways]  # so the first that fits a row has all its gaps
-        if not ways:
-            return None
-        branches = []
-        for skipped in ways:
-            has = np.array([cell not in skipped for cell in behind])
-            scores = self._linear_expressions(cells, *self._functions_of(has))
-            when = ex.call("all", *(ex.call("missing", cell) for cell in skipped))
-            branches.append([(when, ex.named("score_with_gaps", score)) for score in scores])
-        scores = [ex.case(*own) for own in zip(*branches, strict=True)]
-        if len(ways[0]) == min(may_skip, len(asked)):
-            return GapScores(scores, None)
-        return GapScores(scores, ex.n_present(asked) >= len(asked) - len(ways[0]))
+    def _most_skipped(self, cells: Cells) -> int:
+        return len(cells.expects_gaps) - self.min_answers
 
     def expression(self, cells: Cells) -> Verdict:
         numbers, every = list(cells.numbers), cells.numbers + cells.codes
         for j, unit in self.log_units.items():
             size = ex.call("log1p", abs(numbers[j]) / unit)
             numbers[j] = ex.named("log", ex.case((numbers[j] < 0, -size), otherwise=size))
-        verdict = super().expression(cells._replace(numbers=numbers))
+        may_skip = np.full(len(every), self.min_answers < len(every))  # whatever the fit has seen
+        verdict = super().expression(cells._replace(numbers=numbers, expects_gaps=may_skip))
         count = ex.named("answers", ex.n_present(every))
         too_few = [count < self.min_answers]
         if self.min_answers and 0 < len(self.ticks) < len(every):

@@ -55,7 +55,7 @@ class Dialect:
         - "exact": text that compares letter by letter, whatever the column's collation.
         - "double": a value as a double, where constants are decimals.
         - "lookup": the entry of a list at a position from 0 on, which is shorter than a CASE.
-        - "join", "pack": see `_layouts`.
+        - "start", "join", "pack": see `_layouts`.
     deepest : int
         How many brackets and CASEs may be open at a time.
     """
@@ -133,7 +133,11 @@ _DIALECTS = [
             "exact": '{0} COLLATE "C"',
             "double": "({0})::FLOAT8",
             "lookup": "(ARRAY[{1}]::FLOAT8[])[{0} + 1]",
-            "join": "CROSS JOIN LATERAL (SELECT{values}\nOFFSET 0) AS {step}",
+            # It would cache each step by all that the step reads, which doubles the time and
+            # fails beyond 1,664 uses. It cannot if a step reads JSON.
+            "start": "(SELECT NULL::JSON AS {0} OFFSET 0)",
+            "join": "CROSS JOIN LATERAL (SELECT{values}\nWHERE s0.{start} IS NULL OFFSET 0) "
+            "AS {step}",
         },
     ),
     Dialect(

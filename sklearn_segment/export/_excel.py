@@ -6,6 +6,7 @@ from typing import Any
 
 from sklearn_segment._input import params
 from sklearn_segment._model import expression as ex
+from sklearn_segment._model.elimination import Room
 from sklearn_segment._model.segmentation import Segmentation
 from sklearn_segment._tables.workbook import open_workbook
 from sklearn_segment.export._workbook.about import write_about
@@ -71,7 +72,7 @@ def to_excel(
             f"it has {n_terms:,} numbers and levels for each of {n_segments:,} segments"
         )
     n_products = _MOST_CHARACTERS / (n_rows or _ROWS_IF_LARGE) / _PER_PRODUCT
-    formulas = segmentation.formulas(most_products=min(n_products, _MOST_PRODUCTS))
+    formulas = segmentation.formulas(Room(*[min(n_products, _MOST_PRODUCTS)] * 3))
     if not (asked := ex.columns_of(formulas.number)):
         raise ValueError("This model uses none of its columns, so there is nothing to ask.")
     if len(asked) > _MOST_QUESTIONS:

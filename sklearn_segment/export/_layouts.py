@@ -22,8 +22,8 @@ def _aliased(values: Sequence[Value]) -> list[str]:
     return [f"{value.formula} AS {value.name}" for value in values]
 
 
-def _joins(dialect: Dialect, steps: list[list[Value]]) -> str:
-    """Join each step to the row, where it sees the earlier ones.
+def _joins(dialect: Dialect, steps: list[list[Value]], start: str) -> str:
+    """Return one row with a column named `start`, and joined to it steps that see the earlier ones.
 
     MariaDB has no lateral join but JSON_TABLE, which gives back each double exactly.
     """
@@ -32,7 +32,7 @@ def _joins(dialect: Dialect, steps: list[list[Value]]) -> str:
             f"This model takes {len(steps)} steps, and MySQL joins {_MOST_JOINS} at most. Use a "
             "shorter pipeline."
         )
-    joins = []
+    joins = [f"{dialect.words.get('start', '(SELECT 1 AS {0})').format(start)} AS s0"]
     for i, values in enumerate(steps, 1):
         paths = (
             f"{value.name} {'INT' if value.is_whole else 'DOUBLE'} PATH '$[{j}]'"
@@ -41,6 +41,7 @@ def _joins(dialect: Dialect, steps: list[list[Value]]) -> str:
         joins.append(
             dialect.words["join"].format(
                 step=f"s{i}",
+                start=start,
                 values=_lines(_aliased(values)),
                 formulas=_lines([value.formula for value in values]),
                 paths=", ".join(paths),
@@ -78,8 +79,7 @@ def staged_expression(dialect: Dialect, root: Expression, taken: Collection[str]
         steps, (result,) = Printer(dialect).staged([root], taken, _BY_STEP)
         # MariaDB would reuse a result for the rows that its collation takes for equal.
         uncached = "\nWHERE RAND() < 2" if dialect.key == "mysql" else ""
-        start = f"(SELECT 1 AS {stem}0) AS s0"
-        return f"(SELECT {result} FROM {start}\n{_joins(dialect, steps)}{uncached})"
+        return f"(SELECT {result} FROM {_joins(dialect, steps, f'{stem}0')}{uncached})"
     # The rest have functions over lists. A list of one record holds the values, and no subquery
     # changes the order of the rows.
     if dialect.key == "duckdb":
@@ -132,7 +132,8 @@ def query(
 
     if "join" in dialect.words:
         steps, results = printer.staged(roots, taken, _BY_STEP)
-        return f"{listed('t.*', results)}\nFROM {table} AS t\n{_joins(dialect, steps)}"
+        joins = _joins(dialect, steps, "s0")
+        return f"{listed('t.*', results)}\nFROM {table} AS t CROSS JOIN {joins}"
     if dialect.key == "sqlite":  # a subquery gives one value, so several travel as JSON
         steps, results = printer.staged(roots, taken)
         packed = _subquery(steps, f"JSON_ARRAY(JSON_ARRAY({_lines(results)}))")

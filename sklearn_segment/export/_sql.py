@@ -6,12 +6,12 @@ from typing import Any
 from sklearn_segment._input import params
 from sklearn_segment._input.questionnaire import Questions
 from sklearn_segment._model import expression as ex
-from sklearn_segment._model.elimination import MOST_PRODUCTS
+from sklearn_segment._model.elimination import Room
 from sklearn_segment._model.expression import Expression
 from sklearn_segment._model.formulas import Formulas
 from sklearn_segment._model.segmentation import Segmentation
-from sklearn_segment._model.typing_rule import TypingRule
 from sklearn_segment._typing import Array
+from sklearn_segment._warn import warn
 from sklearn_segment.export import _layouts
 from sklearn_segment.export._cells import CellReader, two_valued_columns
 from sklearn_segment.export._dialects import STANDARD, Dialect, dialect_named
@@ -19,7 +19,10 @@ from sklearn_segment.export._indicators import with_lookups
 from sklearn_segment.export._printer import Printer
 
 _LONGEST_PLAIN = 1_000_000  # characters; databases take seconds to plan more
-_FEW_COLUMNS = 12  # as in a typing tool, whose respondents often skip a question
+# A wide model's SQL stays linear unless gaps are expected.
+_ROOM = Room(for_any=2000, for_expected=28_000, for_lists=2000)
+_FEW_COLUMNS, _ROOM_IF_FEW = 12, _ROOM._replace(for_any=8000)
+_MOST_STEPS, _MOST_VALUES = 56, 1950  # MySQL has 60 joins, and SQLite 2,000 columns
 _SHORT = 5_000  # characters up to which a plain expression reads better than one in steps
 
 
@@ -80,19 +83,18 @@ def to_sql(
         roots = _in_sql([result], segmentation, formulas, words, columns, used_only, in_query=False)
         return roots[0]
 
-    fullest = segmentation.formulas(most_products=_most_products(columns))
+    fullest = _formulas(segmentation)
     whole = formula(fullest)
     if sql := printer.plain(whole, _SHORT):
         return f"({sql})"
     staged = _layouts.staged_expression(words, whole, taken)
     if dialect is None or staged is None:
         # A plain expression runs anywhere, and DuckDB keeps the order of its rows. It repeats each
-        # value at each use, so it has no room to eliminate. With a budget of 1, a typing tool
-        # lists the ways to skip its questions instead. Steps win if only they score them all.
-        is_tool = isinstance(segmentation.rule, TypingRule)
-        for budget in (1, 0):
-            formulas = segmentation.formulas(most_products=budget)
-            if is_tool and staged and formulas.lacks_skips and not fullest.lacks_skips:
+        # value at each use, so it has no room to eliminate. Steps win if only they score the gaps
+        # that are expected.
+        for room in (Room(for_lists=_ROOM.for_lists), Room()):
+            formulas = segmentation.formulas(room)
+            if staged and formulas.lacks_skips and not fullest.lacks_skips:
                 break
             if sql := printer.plain(formula(formulas), _LONGEST_PLAIN):
                 return f"({sql})"
@@ -154,7 +156,7 @@ def to_sql_query(
     params.check_flag("probabilities", probabilities)
     segmentation, words = Segmentation.from_estimator(estimator), dialect_named(dialect)
     columns = _columns(segmentation, feature_names)
-    formulas = segmentation.formulas(most_products=_most_products(columns))
+    formulas = _formulas(segmentation)
     parts = table.split(".") if isinstance(table, str) else table
     if not (isinstance(parts, Sequence) and parts and all(map(_is_name, parts))):
         raise ValueError(f"table must be a name, such as 'sales.customers'; got {table!r}.")
@@ -180,9 +182,19 @@ def to_sql_query(
     return _layouts.query(words, source, outputs, taken)
 
 
-def _most_products(columns: list[str]) -> int:
-    """Return what may be spent on rows with gaps, such that a wide model's SQL stays linear."""
-    return 4 * MOST_PRODUCTS if len(columns) <= _FEW_COLUMNS else MOST_PRODUCTS
+def _formulas(segmentation: Segmentation) -> Formulas:
+    """Return the formulas that score the most rows with gaps, and that every database takes."""
+    n_columns = segmentation.header.n_columns
+    formulas = segmentation.formulas(_ROOM_IF_FEW if n_columns <= _FEW_COLUMNS else _ROOM)
+    steps = ex.staged(formulas.number)
+    if len(steps) > _MOST_STEPS or sum(map(len, steps)) + 2 * n_columns > _MOST_VALUES:
+        formulas = segmentation.formulas(Room(for_lists=_ROOM.for_lists))
+    if formulas.lacks_skips:
+        warn(
+            "This model has too many correlated columns for SQL to score every row with missing "
+            "cells, so some of those get NULL. Fit it after a SimpleImputer, or on fewer columns."
+        )
+    return formulas
 
 
 def _is_name(name: object) -> bool:

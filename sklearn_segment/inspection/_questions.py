@@ -90,7 +90,7 @@ class TypingCurve(Summary):
             "Cross-validated, with the questions chosen inside each fold. Always guessing the "
             f"largest segment scores {self.chance:.1%}."
         )
-        if longest.segmentation_.training.schema.has_gaps:
+        if longest.segmentation_.training.schema.gaps:
             note += " A row that answers fewer than half of the questions counts as a miss."
         if self.logged:
             note += f" The classifiers take logarithms of {', '.join(self.logged)} by themselves."

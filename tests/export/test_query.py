@@ -5,6 +5,7 @@ from functools import cache
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.base import clone
 from sklearn.compose import make_column_transformer
 from sklearn.impute import SimpleImputer
 from sklearn.pipeline import make_pipeline
@@ -127,7 +128,60 @@ def test_with_no_dialect_a_typing_tool_scores_any_skips(database, n_questions):
     assert database.by_expression(tool, dialect=None) == tool.predict(new).tolist()
 
 
-@pytest.mark.parametrize(("n_columns", "dialect"), [(30, "sqlite"), (4, None)])
+CORRELATED = [
+    FisherDiscriminant(),
+    FisherDiscriminant(covariance="separate"),
+    LatentClassAnalysis(3, covariance="tied", n_init=1, tol=1e-3),
+    ThresholdClustering(n_clusters=3, metric="mahalanobis", coverage=0.9, method="parallel"),
+]
+
+
+@pytest.mark.filterwarnings("ignore:.*left out of the fit")
+@pytest.mark.parametrize("model", CORRELATED, ids=["fisher", "separate", "tied", "mahalanobis"])
+def test_a_wide_model_scores_the_gaps_that_its_fit_saw(database, model):
+    table, groups, new = correlated(24)
+    lacking = ["x2", "x9", "x23"]
+    table.loc[::20, lacking] = np.nan
+    model, new = clone(model).fit(table, groups), table.assign(**new[lacking])[::4].copy()
+    expected = model.predict(new).tolist()
+    new.iloc[0, 0], expected[0] = np.nan, None  # no training row lacked that column
+    database.load(new)
+    assert database.by_query(model)["segment"].tolist() == expected
+    if database.dialect == "sqlite":
+        assert database.by_expression(model, dialect=None) == expected
+
+
+@pytest.mark.filterwarnings("ignore:.*left out of the fit")
+def test_gaps_in_any_of_fifty_columns(database):
+    table, groups, new = correlated(50)
+    gaps = np.eye(*table.shape, dtype=bool)
+    model, new = FisherDiscriminant().fit(table.mask(gaps), groups), new[::8]
+    database.load(new)
+    assert database.by_query(model)["segment"].tolist() == model.predict(new).tolist()
+
+
+@pytest.mark.filterwarnings("ignore:.*left out of the fit")
+@pytest.mark.parametrize("database", ["sqlite", "mysql"], indirect=True)
+@pytest.mark.parametrize(("model", "n_columns"), [(CORRELATED[0], 70), (CORRELATED[3], 40)])
+def test_expected_gaps_that_no_database_has_room_for_are_warned_of(database, model, n_columns):
+    table, groups, new = correlated(n_columns)
+    table.iloc[0, 1:] = table.iloc[1, 0] = np.nan
+    model = clone(model).fit(table, groups)
+    database.load(new := new[:60])
+    with pytest.warns(UserWarning, match="SimpleImputer"):
+        found = database.by_query(model)["segment"]
+    assert found.tolist() == np.where(new.isna().any(axis=1), None, model.predict(new)).tolist()
+
+
+@pytest.mark.parametrize("database", ["sqlite", "duckdb", "postgres"], indirect=True)
+def test_with_no_dialect_a_narrow_discriminant_scores_any_gaps(database):
+    table, groups, new = correlated(4)
+    model = FisherDiscriminant().fit(table, groups)
+    database.load(new)
+    assert database.by_expression(model, dialect=None) == model.predict(new).tolist()
+
+
+@pytest.mark.parametrize(("n_columns", "dialect"), [(30, "sqlite"), (9, None)])
 @pytest.mark.parametrize("database", ["sqlite"], indirect=True)
 def test_gaps_that_are_not_worked_out_give_null(database, n_columns, dialect):
     table, groups, new = correlated(n_columns)

@@ -53,7 +53,7 @@ def test_not_fitted():
 @pytest.mark.parametrize("model", MODELS)
 def test_nan_in_duckdb_is_missing(model):
     model = clone(model).fit(X, y)
-    expected = None if isinstance(model, FisherDiscriminant) else model.predict([[np.nan, 10]])[0]
+    expected = model.predict([[np.nan, 10]])[0]
     with pytest.importorskip("duckdb").connect() as database:
         query = f"SELECT {to_sql(model)} FROM (SELECT 'NaN'::DOUBLE AS x0, 10 AS x1)"
         assert database.execute(query).fetchall() == [(expected,)]

@@ -7,6 +7,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder
 
 import sklearn_segment as ss
+from sklearn_segment._model.elimination import Room
 from sklearn_segment.export import to_excel
 from sklearn_segment.inspection import typing_curve
 from tests.export.spreadsheets import MANY, ONE, fill, recalculate, results
@@ -110,7 +111,7 @@ def assert_scored_as(segmentation, table, found):
     assert found["Segment"].tolist() == names
     if segmentation.labels.dtype.kind == "i":
         assert found["Code"].tolist() == segmentation.predict(table).tolist()
-    if segmentation.formulas().probabilities:
+    if segmentation.formulas(Room()).probabilities:
         has_segment = (found["Segment"] != "No segment").to_numpy()
         shown = found[segmentation.names].to_numpy()
         expected = segmentation.predict_proba(table)[has_segment]

@@ -148,7 +148,7 @@ def grow_tree(training: Training, rows: Rows, metric: Metric | None, criterion: 
             n_twigs = min(max(count, settings["max_clusters"]), len(distances))
             twig, cut = cut_tree(tree, n_twigs), cut_tree(tree, count)
         groups = group_moments(leaves.rows, twig, twig.max() + 1)
-        empty = ~has_any_cell(rows) if training.schema.has_gaps else None
+        empty = ~has_any_cell(rows) if training.schema.gaps else None
         of_row = twig.astype(np.int32)[leaf]
         sized = sized and replace(sized, finest=of_row)
         twigs = Twigs(groups, of_row, leaf, rows.sample_weight, metric, empty, sized)

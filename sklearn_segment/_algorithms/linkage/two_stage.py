@@ -128,7 +128,7 @@ def two_stage(
             metric,
             max_iter=max_iter,
             tolerance=_tolerance(training, first, earlier is not None) * spread,
-            with_gaps=training.schema.has_gaps,
+            with_gaps=bool(training.schema.gaps),
         )
         result = result if earlier else result.by_size(moving, metric)
         result.warn_if_unsettled(max_iter)
