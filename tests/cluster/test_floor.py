@@ -6,7 +6,7 @@ from numpy.testing import assert_array_equal
 from scipy.optimize import linprog
 from sklearn.base import clone
 from sklearn.datasets import make_blobs, make_circles
-from sklearn.metrics import adjusted_rand_score
+from sklearn.metrics import adjusted_rand_score, calinski_harabasz_score, pairwise_distances
 
 from sklearn_segment import (
     HierarchicalClustering,
@@ -81,6 +81,20 @@ def test_other_cuts_of_a_tree_keep_the_floor():
     by_height = clone(model).set_params(n_clusters=None, distance_threshold=6).fit(WITH_STRAYS)
     assert_array_equal(by_height.labels_, model.labels_)
     assert_array_equal(model.cut(distance_threshold=6), model.labels_)
+
+
+@pytest.mark.parametrize("linkage", ["single", "average", "centroid"])
+@pytest.mark.parametrize("metric", ["euclidean", "precomputed"])
+def test_a_tree_with_too_few_large_branches_grows_them(linkage, metric):
+    rows = SPEND if metric == "euclidean" else pairwise_distances(SPEND)
+    model = HierarchicalClustering(6, linkage=linkage, metric=metric, min_cluster_size=0.12)
+    assert len(sizes := np.bincount(model.fit_predict(rows))) == 6
+    assert sizes.min() >= 72
+    assert np.bincount(model.recut(3).labels_).min() >= 72
+    # They are still segments: random ones would explain 1% of the variance.
+    assert calinski_harabasz_score(np.log(SPEND), model.labels_) > 30
+    with pytest.raises(ValueError, match="n_clusters=7"):
+        model.cut(7)
 
 
 @ALL

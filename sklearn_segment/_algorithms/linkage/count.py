@@ -116,7 +116,6 @@ def count_of_cut(
     low, high = settings["min_clusters"], settings["max_clusters"]
     candidates = candidate_counts(low, high, len(leaves), weight.sum())
     if sized:
-        sized.cut(candidates[0])  # refuses a tree with too few large branches
         finest, cuts = sized.finest, sized.cuts
         candidates = candidates[candidates <= len(cuts)]
         weight = _without_strays(tree, finest, weight, high, training.least_share)

@@ -8,7 +8,13 @@ from sklearn_segment import _progress
 from sklearn_segment._algorithms.linkage.build import GEOMETRIC_LINKAGES, build_tree
 from sklearn_segment._algorithms.linkage.count import count_of_cut
 from sklearn_segment._algorithms.linkage.leaves import Leaves
-from sklearn_segment._algorithms.linkage.sized import SizedCuts, count_at, large_merges, sized_cuts
+from sklearn_segment._algorithms.linkage.sized import (
+    SizedCuts,
+    count_at,
+    grown_cuts,
+    large_merges,
+    sized_cuts,
+)
 from sklearn_segment._algorithms.linkage.tree import clusters_at_height, cut_tree
 from sklearn_segment._kernel.dissimilarity import Dissimilarity
 from sklearn_segment._kernel.metric import EUCLIDEAN, Metric, tie_rounded
@@ -128,11 +134,14 @@ def grow_tree(training: Training, rows: Rows, metric: Metric | None, criterion: 
     with _progress.stage("cut tree"):
         height, asked, sized = settings["distance_threshold"], settings["n_clusters"], None
         if least := training.least_share * training.weights.total:
-            steps = large_merges(tree, leaves.rows.weights, least)
+            steps = large_merges(tree, weight := leaves.rows.weights, least)
             if height is not None:
                 asked = count_at(tree, steps, height)
-            most = max(settings["max_clusters"], 0 if asked == "auto" else asked)
-            sized = sized_cuts(tree, distances, steps, most)
+            fewest = min(settings["min_clusters"] if asked == "auto" else asked, len(distances))
+            if len(steps) + 1 < training.counts_within_floor(fewest, fewest)[0]:
+                sized = grown_cuts(tree, distances, weight, fewest, training.least_share)
+            else:
+                sized = sized_cuts(tree, distances, steps, max(settings["max_clusters"], fewest))
         if height is None:
             cases = leaves.cases(training.cases)
             count, choice = count_of_cut(

@@ -1,7 +1,10 @@
 """Cuts of a tree in which no cluster is below a floor."""
 
+from dataclasses import replace
+
 import numpy as np
 
+from sklearn_segment._algorithms.floor import offsets_for
 from sklearn_segment._algorithms.linkage.tree import (
     children,
     clusters_at_height,
@@ -9,6 +12,7 @@ from sklearn_segment._algorithms.linkage.tree import (
     roots,
 )
 from sklearn_segment._kernel.dissimilarity import Dissimilarity
+from sklearn_segment._kernel.sums import map_distance_sums
 from sklearn_segment._kernel.threads import blocks
 from sklearn_segment._model.training import UnmetFloor
 from sklearn_segment._records import record
@@ -28,7 +32,7 @@ class SizedCuts:
         if count > len(self.steps) + 1:
             raise UnmetFloor(
                 f"The tree has only {len(self.steps) + 1} branch(es) of min_cluster_size, not "
-                f"{count}. Lower it, ask for fewer segments, or use WardKMeansTwoStage."
+                f"{count}. Fit with n_clusters={count}, which makes smaller branches grow."
             )
         if count > len(self.cuts):
             raise ValueError(f"With min_cluster_size, fit with max_clusters={count} to cut there.")
@@ -39,6 +43,24 @@ def large_merges(tree: Array, weight: Array, least: float) -> Array:
     """Return the steps that join two clusters of at least that weight, the last first."""
     smaller = node_weights(tree, weight)[children(tree)].min(axis=1)
     return np.flatnonzero(smaller >= least * (1 - 1e-9))[::-1].copy()
+
+
+def grown_cuts(
+    tree: Array, leaves: Dissimilarity, weight: Array, count: int, share: float
+) -> SizedCuts:
+    """Return cuts into up to `count` clusters, for a tree with fewer branches of that `share`.
+
+    The largest branches are cut off, and the small ones take the leaves that are nearest to them
+    on average, for how near those are to their own.
+    """
+    smaller = node_weights(tree, weight)[children(tree)].min(axis=1)
+    steps = -np.sort(-np.argsort(smaller, kind="stable")[len(tree) + 1 - count :])
+    sized = sized_cuts(tree, leaves, steps, count)
+    sizes = np.bincount(sized.finest, weight)
+    scores = -map_distance_sums(lambda _, sums: sums / sizes, leaves, sized.finest, weight).T
+    scores /= np.abs(scores).mean()
+    offsets = offsets_for(scores, weight, share)
+    return replace(sized, finest=(scores + offsets[:, None]).argmax(axis=0))
 
 
 def count_at(tree: Array, steps: Array, height: float) -> int:
