@@ -272,6 +272,14 @@ def kmeans(
     )
 
 
+def chance_move(groups: Moments) -> float:
+    """Return the centres' squared standard errors, in variances within the clusters.
+
+    Those weigh in cases. A refit that went on to smaller moves would only chase noise.
+    """
+    return float(groups.mean.shape[1] * np.sum(1 / groups.weight))
+
+
 def inertia(
     source: Source, search: CenterSearch, groups: Moments, labels: Array | None = None
 ) -> float:

@@ -7,7 +7,7 @@ import numpy as np
 from sklearn_segment import _progress
 from sklearn_segment._algorithms.earlier import Earlier
 from sklearn_segment._algorithms.floor import at_least, sized_centres
-from sklearn_segment._algorithms.kmeans.lloyd import inertia, kmeans
+from sklearn_segment._algorithms.kmeans.lloyd import chance_move, inertia, kmeans
 from sklearn_segment._algorithms.kmeans.restarts import better_labels
 from sklearn_segment._algorithms.linkage.build import build_tree
 from sklearn_segment._algorithms.linkage.count import count_of_cut
@@ -80,14 +80,6 @@ def _better_start(
     return None if better is None else group_moments(complete, better, better.max() + 1).mean
 
 
-def _tolerance(training: Training, first: Moments, is_refit: bool) -> float:
-    """Return the squared move at which k-means stops, in variances within the clusters."""
-    tol = training.settings["tol"]
-    if is_refit and tol:  # a move within the centres' standard errors would only chase noise
-        return max(tol, first.mean.shape[1] * np.sum(1 / first.weight) / training.cases)
-    return tol
-
-
 def two_stage(
     training: Training,
     source: Source,
@@ -121,13 +113,14 @@ def two_stage(
             tried = (sample, start) if is_filled else (leaves, cut)
             better = _better_start(training, *tried, metric, seed)
         spread = inertia(complete, search, first, cut) / first.present.sum()
+        is_refit = (tol := settings["tol"]) and earlier
         moving = leaves.rows if leaves.complete else source
         result = kmeans(
             moving,
             first.mean if better is None else better,
             metric,
             max_iter=max_iter,
-            tolerance=_tolerance(training, first, earlier is not None) * spread,
+            tolerance=spread * (max(tol, chance_move(first) / training.cases) if is_refit else tol),
             with_gaps=bool(training.schema.gaps),
         )
         result = result if earlier else result.by_size(moving, metric)

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from sklearn_segment._algorithms.floor import sized_mixture
-from sklearn_segment._algorithms.kmeans.lloyd import kmeans
+from sklearn_segment._algorithms.kmeans.lloyd import chance_move, kmeans
 from sklearn_segment._algorithms.kmeans.restarts import tidied
 from sklearn_segment._algorithms.linkage.tree import cut_tree
 from sklearn_segment._algorithms.linkage.ward import ward_tree
@@ -50,11 +50,13 @@ def _filled(scaled: Rows) -> Rows:
     return replace(scaled, numbers=np.ascontiguousarray(numbers))
 
 
-def _k_means(scaled: Rows, labels: Array) -> tuple[Mixture, Array]:
+def _k_means(scaled: Rows, labels: Array, *, is_refit: bool = False) -> tuple[Mixture, Array]:
     """Return k-means from some labels, as a mixture and as labels."""
-    points, count = Rows.of(coordinates(scaled), scaled.sample_weight), labels.max() + 1
-    seeds = group_moments(points, tidied(points, [labels])[0], count).mean  # its steps are cheaper
-    result = kmeans(points, seeds, EUCLIDEAN, max_iter=MAX_ITER, tolerance=1e-6)
+    points = Rows.of(coordinates(scaled), scaled.sample_weight)
+    start = labels if is_refit else tidied(points, [labels])[0]  # its steps are cheaper
+    groups = group_moments(points, start, labels.max() + 1)
+    tolerance = chance_move(groups) * groups.squares.sum() / groups.present.sum() * is_refit
+    result = kmeans(points, groups.mean, EUCLIDEAN, max_iter=MAX_ITER, tolerance=tolerance or 1e-6)
     assert result.labels is not None
     filled, labels = np.unique(result.labels, return_inverse=True)
     centres = result.centers[filled]
@@ -134,7 +136,7 @@ class Grown:
 
     def _continued(self, start: Array) -> tuple[Mixture, Family]:
         """Fit k-means and every family from some labels, and return the fit that keeps most."""
-        found = [(_k_means(self.filled, start)[0], SIMPLEST)] + [
+        found = [(_k_means(self.filled, start, is_refit=True)[0], SIMPLEST)] + [
             (self._converged(family, start), family)
             for family in families(len(self.tree.floor), self._problem.n_cases)
         ]
