@@ -21,6 +21,7 @@ from sklearn_segment._kernel.statistics import (
     level_shares,
     level_tables,
 )
+from sklearn_segment._selection.resolution import SCALE_POINTS
 from sklearn_segment._tables.cells import denoised, figure_texts, percent
 from sklearn_segment._typing import Array
 from sklearn_segment.inspection._differences import (
@@ -36,6 +37,7 @@ from sklearn_segment.inspection._wording import Wording, numbered
 
 QUARTILES = ("Lower quartile", "Median", "Upper quartile")
 _SKEWED = 2  # beyond this skewness, a few rows set the standard deviation
+_LONG_TAIL = 1  # the skewness from which many values, not all shares, are taken for amounts
 ALPHA = 0.05  # the level at which a gap earns a colour or a trait
 
 
@@ -217,13 +219,15 @@ class Figures:
         n_lines, n_segments = self.means.shape
         quartiles = np.full((n_lines, n_segments + 1, 3), np.nan)
         self.sum_shares = np.full((n_lines, n_segments), np.nan)
-        self.is_skewed = np.zeros(n_lines, bool)
+        self.is_skewed, self._has_tail = np.zeros((2, n_lines), bool)
         for variable, (*each, total) in distributions.items():
             line = self.line_variables.searchsorted(variable)
             quartiles[line] = [own.quartiles for own in (*each, total)]
             if total.least >= 0:
                 sums = self.bases[variable] * np.nan_to_num(self.means[line])
                 self.sum_shares[line] = 100 * divide_or_nan(sums, sums.sum())
+            is_varied = len(total.values) > SCALE_POINTS and total.values[-1] > 1
+            self._has_tail[line] = total.skewness() > (_LONG_TAIL if is_varied else _SKEWED)
             if abs(total.skewness()) > _SKEWED:
                 self.is_skewed[line], self.standardized[line] = True, denoised(rank_gaps(each))
         self.lower_quartiles, self.medians, self.upper_quartiles = np.moveaxis(

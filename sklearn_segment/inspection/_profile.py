@@ -181,7 +181,7 @@ class Profile(Figures, Summary):
         """Return a mask of the lines whose sums mean something."""
         can_sum = ~np.isnan(self.sum_shares[:, 0])
         if isinstance(amounts, str) and amounts == "auto":
-            return np.asarray(can_sum & self.is_skewed & (self.total > self.total_quartiles[:, 1]))
+            return np.asarray(can_sum & self._has_tail)
         is_named = column_mask("amounts", amounts, columns)[self.line_variables]
         if len(wrong := self.line_variables[is_named & ~can_sum]):
             raise ValueError(
@@ -304,7 +304,7 @@ def profile_segments(
         has the label 0, as in the report and the exports, and a note says so.
     amounts : "auto", list of str or int, boolean mask or None, default="auto"
         The columns whose total means something, such as spend, for the table "shares". "auto"
-        takes those that are never negative and have a skewness above 2.
+        takes those that are never negative and have a long upper tail.
 
     Returns
     -------

@@ -152,6 +152,13 @@ def test_one_huge_customer_has_a_trait():
     assert profile_segments(spend[:, None], spend == 1e6).traits[1][0].words == "higher x0"
 
 
+def test_a_moderately_long_tail_is_an_amount_unless_it_is_a_scale_or_a_share():
+    spend = np.random.default_rng(0).gamma(2, 100, 2000)  # its skewness is the root of 2
+    frame = pd.DataFrame({"spend": spend, "share": spend / 2000, "scale": spend // 150})
+    shares = profile_segments(frame, spend > 200).sum_shares
+    assert np.isfinite(shares[:, 0]).tolist() == [True, False, False]
+
+
 def test_only_amounts_are_summed():
     rng = np.random.default_rng(0)
     frame = pd.DataFrame({"age": rng.uniform(18, 80, 200), "spend": rng.lognormal(5, 1.5, 200)})
