@@ -182,8 +182,8 @@ class Clusterer(ClusterMixin, SegmentEstimator, Generic[S]):
         labels : ndarray of shape (n_samples,)
             Segment numbers; -1 is unassigned.
         """
-        rows = self._rows(X)
-        return self.segmentation_.assign(rows)
+        table = self._table(X)
+        return self.segmentation_.assign_table(table)
 
     @by_dense_blocks
     def transform(self, X: Data) -> Array:

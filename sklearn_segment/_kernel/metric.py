@@ -197,6 +197,17 @@ def squared_norms(X: Array) -> Array:
     return np.einsum("...j,...j->...", X, X)
 
 
+def column_squares(X: Array) -> Array:
+    """Return each column's sum of squares."""
+    if X.strides[0] < X.strides[1]:
+        return np.vecdot(X.T, X.T)
+    # numpy is slow over short rows, so many are laid end to end.
+    long, rest = np.split(X, [len(X) // 32 * 32])
+    long = long.reshape(len(X) // 32, 32 * X.shape[1])
+    sums = np.einsum("ij,ij->j", long, long).reshape(32, -1).sum(axis=0)
+    return sums + np.einsum("ij,ij->j", rest, rest)
+
+
 def middle_row(X: Array) -> Array:
     """Return an origin amid the rows that no outlier drags away.
 

@@ -6,6 +6,8 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from scipy import sparse
 
+from sklearn_segment._kernel.gaps import has_gaps
+from sklearn_segment._kernel.metric import column_squares
 from sklearn_segment._kernel.rows import Rows, Source
 from sklearn_segment._kernel.threads import reduce_threads
 from sklearn_segment._records import record
@@ -13,6 +15,7 @@ from sklearn_segment._typing import Array
 
 _DENSE_CELLS = 2**13  # groups x rows up to which a sparse matrix is not worth building
 _MANY_CELLS = 2**15  # from which a second pass over a block costs more than trying without it
+_MANY_GROUPS = 2**12  # from which a summary for each block would cost more than the block
 _UNCANCELLED = 1e-3  # of the raw squares; if that much is left, nine digits or more are right
 
 
@@ -131,7 +134,7 @@ class _Members:
     """Sums tables by group, with the weights of their rows. Label -1 is in no group."""
 
     def __init__(self, labels: Array, n_groups: int, weight: Array | None = None) -> None:
-        self.labels, self._row_weights = labels, weight
+        self.labels = labels
         if n_groups == 1 or n_groups * len(labels) <= _DENSE_CELLS:
             member = labels == np.arange(n_groups, dtype=labels.dtype)[:, None]
             self._matrix: Any = member.astype(np.float64) if weight is None else member * weight
@@ -163,19 +166,6 @@ class _Members:
         squares = self.sum(np.multiply(weighted, gap, out=gap)) - present * error**2
         return present, mean + error, np.maximum(squares, 0)
 
-    def centred_quickly(self, X: Array) -> tuple[Array, Array, Array]:
-        """Like `centred` for complete rows, with a second pass only where digits have cancelled."""
-        present = np.repeat(self.weight[:, None], X.shape[1], axis=1)
-        mean, raw = divide_or_zero(self.sum(X), present), self.sum(np.square(X))
-        squares = raw - present * mean**2
-        if (doubtful := squares < _UNCANCELLED * raw).any():
-            rows, columns = np.flatnonzero(doubtful.any(axis=1)[self.labels]), doubtful.any(axis=0)
-            weight = None if self._row_weights is None else self._row_weights[rows]
-            again = _Members(self.labels[rows], len(mean), weight)
-            exact = again.centred(X.take(rows, axis=0).compress(columns, axis=1), None)
-            mean[doubtful], squares[doubtful] = (part[doubtful[:, columns]] for part in exact[1:])
-        return present, mean, squares
-
 
 def _level_counts(rows: Rows, labels: Array, n_groups: int) -> Array:
     counts: list[Array] = []
@@ -187,26 +177,58 @@ def _level_counts(rows: Rows, labels: Array, n_groups: int) -> Array:
     return np.hstack(counts, dtype=np.float64) if counts else np.empty((n_groups, 0))
 
 
+def _in_two_passes(part: Rows, labels: Array, n_groups: int) -> Moments:
+    """Summarise one block, whatever it lacks and however far it is from the origin."""
+    members = _Members(labels, n_groups, part.sample_weight)
+    X, cells = np.ascontiguousarray(part.numbers, dtype=np.float64), None
+    if np.isnan(np.vdot(X, X)):
+        cells = np.logical_not(np.isnan(X)).astype(np.float64)
+        X = np.where(cells, X, 0.0)
+    return Moments(
+        members.weight, *members.centred(X, cells), _level_counts(part, labels, n_groups)
+    )
+
+
+def _raw_sums(part: Rows, labels: Array, n_groups: int) -> Array:
+    """Return each group's weight, sums, sums of squares and level counts in one block."""
+    counts = _level_counts(part, labels, n_groups)
+    if n_groups == 1 and part.sample_weight is None and not labels.any():
+        X = np.asarray(part.numbers, dtype=np.float64)
+        return np.hstack([len(X), np.ones(len(X)).dot(X), column_squares(X), counts[0]])[None]
+    members = _Members(labels, n_groups, part.sample_weight)
+    X = np.ascontiguousarray(part.numbers, dtype=np.float64)
+    return np.column_stack([members.weight, members.sum(X), members.sum(np.square(X)), counts])
+
+
 def group_moments(rows: Rows, labels: Array | None = None, n_groups: int = 1) -> Moments:
     """Summarise the rows of each label, or all as one group. Label -1 is left out."""
+    labels = np.zeros(len(rows), np.int8) if labels is None else labels
+    p = rows.numbers.shape[1]
+    if rows.numbers.size < _MANY_CELLS > rows.codes.size or n_groups > _MANY_GROUPS:
+        return _in_two_passes(rows, labels, n_groups)
+    parts = rows.blocks(8 * p)
+    if has_gaps(rows.numbers[:: 1 + len(rows) // 1024]):
+        return reduce_threads(
+            lambda block: _in_two_passes(rows[block], labels[block], n_groups), Moments.merge, parts
+        )
+    sums = reduce_threads(lambda b: _raw_sums(rows[b], labels[b], n_groups), np.add, parts)
+    weight, mean, raw, counts = np.split(sums, [1, 1 + p, 1 + 2 * p], axis=1)
+    mean = divide_or_zero(mean, weight)
+    found = Moments(weight[:, 0], weight.repeat(p, axis=1), mean, raw - weight * mean**2, counts)
+    # What has a gap, or has lost too many digits, is done again.
+    if (doubtful := ~(found.squares >= _UNCANCELLED * raw)).any():
+        groups, columns = np.append(doubtful.any(axis=1), False), doubtful.any(axis=0)
 
-    def summarise(block: slice) -> Moments:
-        part = rows[block]
-        label = np.zeros(len(part), np.int8) if labels is None else labels[block]
-        members = _Members(label, n_groups, part.sample_weight)
-        X = np.ascontiguousarray(part.numbers, dtype=np.float64)
-        if np.isnan(np.vdot(X, X)):
-            cells = np.logical_not(np.isnan(X)).astype(np.float64)
-            numbers = members.centred(np.where(cells, X, 0.0), cells)
-        elif X.size < _MANY_CELLS:
-            numbers = members.centred(X, None)
-        else:
-            numbers = members.centred_quickly(X)
-        return Moments(members.weight, *numbers, _level_counts(part, label, n_groups))
+        def again(block: slice) -> Moments:
+            index = slice(None) if groups[:-1].all() else np.flatnonzero(groups[labels[block]])
+            part = rows[block][index]
+            part = Rows.of(part.numbers[:, columns], part.sample_weight)
+            return _in_two_passes(part, labels[block][index], n_groups)
 
-    if n_groups > 2**12:  # a summary for each block would cost more than the block
-        return summarise(slice(None))
-    return reduce_threads(summarise, Moments.merge, rows.blocks(8 * rows.numbers.shape[1]))
+        exact = reduce_threads(again, Moments.merge, parts)
+        for name in ("present", "mean", "squares"):
+            getattr(found, name)[doubtful] = getattr(exact, name)[doubtful[:, columns]]
+    return found
 
 
 def group_sums(rows: Rows, labels: Array, n_groups: int, origin: Array) -> Array:

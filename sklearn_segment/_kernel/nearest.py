@@ -5,9 +5,16 @@ from functools import cached_property
 import numpy as np
 
 from sklearn_segment._kernel import screen
-from sklearn_segment._kernel.metric import EUCLIDEAN, TIE, Metric, middle_row, squared_norms
+from sklearn_segment._kernel.metric import (
+    EUCLIDEAN,
+    TIE,
+    Metric,
+    column_squares,
+    middle_row,
+    squared_norms,
+)
 from sklearn_segment._kernel.rows import take_rows
-from sklearn_segment._kernel.threads import blocks, map_threads
+from sklearn_segment._kernel.threads import PASS_BYTES, blocks, map_threads
 from sklearn_segment._typing import Array
 
 _FEW_CENTERS = 64  # up to here, a minimum down all centres beats `argmin` across them
@@ -63,7 +70,24 @@ class CenterSearch:
 
     def labels(self, X: Array) -> Array:
         """Return the number of each row's nearest centre."""
-        return self._search(X, with_margins=False)[0]
+        found = self.labels_if_finite(X)
+        return self._search(X, with_margins=False)[0] if found is None else found
+
+    def labels_if_finite(self, X: Array) -> Array | None:
+        """Return the labels of unchecked rows, if finding them shows that each cell is usable."""
+        if not (self._is_linear(X) and len(self.centers) > 1 and self._worth_screening(X)):
+            return None
+        labels, failed = np.empty(len(X), np.int32), list[slice]()
+
+        def fill(block: slice) -> None:
+            if failed or (found := self._in_place(X[block])) is None:
+                failed.append(block)
+            else:
+                labels[block] = found
+
+        with np.errstate(over="ignore", invalid="ignore"):
+            map_threads(fill, blocks(len(X), X.itemsize * (len(self.centers) + X.shape[1]), 2**21))
+        return None if failed else labels
 
     def margins(self, X: Array, cache: dict[int, Array] | None = None) -> tuple[Array, ...]:
         """Return the labels, and a lower bound on how safe each one is.
@@ -90,7 +114,7 @@ class CenterSearch:
         if self._worth_screening(X):
             with np.errstate(over="ignore", invalid="ignore"):
                 queries = self._queries(X)
-                bounds = self._targets.T @ queries
+                bounds = screen.products(self._targets, queries)
                 limit = np.float32(self.radius) ** 2
                 is_outside = bounds > limit * (1 + 1e-6)
                 labels = first_true(np.logical_not(is_outside, out=is_outside))
@@ -106,13 +130,14 @@ class CenterSearch:
         def doubtful(block: slice) -> Array:
             with np.errstate(over="ignore", invalid="ignore"):
                 queries = self._queries(X[block])
-                high = screen.upper_bound((self._targets.T @ queries).min(axis=0), queries)
+                low = screen.products(self._targets, queries).min(axis=0)
+                high = screen.upper_bound(low, queries)
                 return block.start + np.flatnonzero(~(high < self.radius**2 * (1 - 1e-6)))
 
         if not self._worth_screening(X):
             return np.flatnonzero(self.labels(X) < 0)
         row_bytes = 4 * (len(self.centers) + X.shape[1]) + 40
-        index = np.concatenate(map_threads(doubtful, blocks(len(X), row_bytes)))
+        index = np.concatenate(map_threads(doubtful, blocks(len(X), row_bytes, PASS_BYTES)))
         return index[self.labels(take_rows(X, index)) < 0]
 
     def _worth_screening(self, X: Array) -> bool:
@@ -123,35 +148,41 @@ class CenterSearch:
         self, X: Array, with_margins: bool, cache: dict[int, Array] | None = None
     ) -> tuple[Array, ...]:
         n_centers, n_features = self.centers.shape
-        screened = n_centers > 1 and self._worth_screening(X)
+        if not (n_centers > 1 and self._worth_screening(X)):
+            return self._exact(X, with_margins)
+        found = [np.empty(len(X), dtype) for dtype in (np.int32, np.float32)[: 1 + with_margins]]
 
-        def search(block: slice) -> tuple[Array, ...]:
-            if not screened:
-                return self._direct(X[block], with_margins)
-            if not with_margins and (labels := self._in_place(X[block])) is not None:
-                return (labels,)
+        def close_calls(block: slice) -> Array:
             queries = None if cache is None else cache.get(block.start)
-            if queries is None:
-                queries = self._queries(X[block])
+            queries = self._queries(X[block]) if queries is None else queries
             if cache is not None:
                 cache[block.start] = queries
-            return self._screened(X[block], queries, with_margins)
+            certain, *screened = self._screened(queries, with_margins)
+            for whole, values in zip(found, screened, strict=True):
+                whole[block] = values
+            return block.start + np.flatnonzero(~certain)
 
-        width = 4 * min(n_centers, screen.TILE) if screened else 8 * n_centers
-        parts = blocks(len(X), width + 4 * n_features + 40) if len(X) > 1 else []
+        parts = blocks(len(X), 4 * (min(n_centers, screen.TILE) + n_features) + 40, PASS_BYTES)
         with np.errstate(over="ignore", invalid="ignore"):  # such rows become close calls
-            if len(parts) < 2:
-                return search(slice(0, None))
-            found = [np.empty(len(X), np.int32)]
-            if with_margins:
-                found.append(np.empty(len(X), np.float32 if screened else np.float64))
-
-            def fill(block: slice) -> None:
-                for whole, values in zip(found, search(block), strict=True):
-                    whole[block] = values
-
-            map_threads(fill, parts)
+            close = np.concatenate(map_threads(close_calls, parts))
+            for whole, exact in zip(found, self._exact(X, with_margins, close), strict=True):
+                whole[close] = exact
         return tuple(found)
+
+    def _exact(self, X: Array, with_margins: bool, index: Array | None = None) -> tuple[Array, ...]:
+        """Search by direct differences, for all rows or those at `index`."""
+
+        def search(block: slice) -> tuple[Array, ...]:
+            return self._direct(
+                take_rows(X, block if index is None else index[block]), with_margins
+            )
+
+        n_rows = len(X if index is None else index)
+        parts = blocks(n_rows, 8 * sum(self.centers.shape)) if n_rows > 1 else []
+        with np.errstate(over="ignore", invalid="ignore"):
+            if len(parts) < 2:
+                return search(slice(None))
+            return tuple(map(np.concatenate, zip(*map_threads(search, parts), strict=True)))
 
     def _radii(self, X: Array) -> Array:
         """Return the exact Minkowski distances from the centres, down, to the rows, across."""
@@ -204,24 +235,26 @@ class CenterSearch:
         spread = np.median(squared_norms(scaled - scaled.mean(axis=0)))
         return -2 * scaled * self._units, squared_norms(scaled)[:, None], float(spread)
 
+    def _is_linear(self, X: Array) -> bool:
+        """Return whether the nearest centre is the lowest of a few linear functions of X."""
+        is_plain = self.radius == np.inf and self.metric.is_diagonal
+        return is_plain and X.dtype.char in "fd" and len(self.centers) <= _FEW_CENTERS
+
     def _in_place(self, X: Array) -> Array | None:
         """Return the labels by a product with X as it stands; None if that cannot tell them.
 
         The order of a row's distances does not depend on its own norm, so X need not be copied.
         """
-        is_plain = self.radius == np.inf and self.metric.is_diagonal
-        if not (is_plain and X.dtype.char in "fd" and len(self.centers) <= _FEW_CENTERS):
-            return None
         slopes, norms, spread = self._linear
         if self._scale is None and X.flags.c_contiguous:
             size = float(np.vdot(X, X))  # of all rows together, so no row exceeds it
         else:
-            size = float(np.einsum("ij,ij->j", X, X) @ self._units**2)
+            size = float(column_squares(X) @ self._units**2)
         doubt = screen.rounding_of_scores(X.shape[1], X.dtype, size, norms.max())
         doubt += 8 * TIE * (size + norms.max())  # takes in what `_direct` would call a tie
         if not doubt < _FINE * spread:  # as with a missing cell, or rows far from the origin
             return None
-        scores = slopes.astype(X.dtype) @ X.T
+        scores = screen.products(slopes.T.astype(X.dtype), X.T)
         scores += norms.astype(X.dtype)
         are_lowest = scores <= scores.min(axis=0) + X.dtype.type(doubt)
         labels = first_true(are_lowest)
@@ -230,7 +263,8 @@ class CenterSearch:
             labels[close] = self._direct(take_rows(X, close), False)[0]
         return labels
 
-    def _screened(self, X: Array, queries: Array, with_margins: bool) -> tuple[Array, ...]:
+    def _screened(self, queries: Array, with_margins: bool) -> tuple[Array, ...]:
+        """Return a mask of the rows whose label is certain, the labels, and perhaps the margins."""
         if len(self.centers) <= _FEW_CENTERS:
             labels, low, following = screen.two_lowest_of_few(queries, self._targets)
             high = screen.upper_bound(low, queries, lost=2**-22 * len(self.centers))
@@ -243,13 +277,7 @@ class CenterSearch:
             outside = low > limit * (1 + 1e-6)
             certain = outside | (certain & (high < limit * (1 - 1e-6)))
             labels[outside] = -1
-        found: tuple[Array, ...] = (labels,)
-        if with_margins:
-            low = np.sqrt(np.maximum(low, 0)) if self.radius < np.inf else low
-            found += (self._margins(low, np.sqrt(high), np.sqrt(following)),)
-        close = np.flatnonzero(~certain)
-        for part in blocks(len(close), 8 * len(self.centers)):
-            settled = self._direct(take_rows(X, close[part]), with_margins)
-            for values, exact in zip(found, settled, strict=True):
-                values[close[part]] = exact
-        return found
+        if not with_margins:
+            return certain, labels
+        low = np.sqrt(np.maximum(low, 0)) if self.radius < np.inf else low
+        return certain, labels, self._margins(low, np.sqrt(high), np.sqrt(following))

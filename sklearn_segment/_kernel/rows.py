@@ -7,7 +7,7 @@ from typing import Protocol, TypeVar
 import numpy as np
 
 from sklearn_segment._kernel.memory import allocate
-from sklearn_segment._kernel.threads import blocks
+from sklearn_segment._kernel.threads import PASS_BYTES, blocks
 from sklearn_segment._records import record
 from sklearn_segment._typing import Array
 
@@ -92,7 +92,7 @@ class Rows:
     def blocks(self, extra_bytes: int = 0) -> list[slice]:
         """Return cache-sized slices, at least one, given the working bytes that a row adds."""
         width = self.numbers.shape[1] + self.codes.shape[1]
-        return blocks(len(self), 8 * width + extra_bytes) or [slice(0, 0)]
+        return blocks(len(self), 8 * width + extra_bytes, PASS_BYTES) or [slice(0, 0)]
 
     def reduce(self, summarise: Callable[["Rows"], S], merge: Callable[[S, S], S]) -> S:
         """Summarise the rows as a `Source` of one part."""

@@ -19,6 +19,7 @@ from sklearn_segment._kernel.threads import blocks, map_threads, reduce_threads
 from sklearn_segment._typing import Array
 
 _GATHERED_PER_STEP = 64  # bounds the rows that are fetched from a source not in memory
+_FINEST_BITS = 30
 _FEW_PICKED = 2000  # more rows of one block are likely to be repeats, and are merged at once
 
 
@@ -162,14 +163,21 @@ class _Ruler:
         return _as_strings(np.column_stack([position, _comparable(rows)]))
 
 
-def _marked(histogram: Array, marks: Array) -> Array:
-    """Return the bin that each mark of cumulative weight falls in."""
-    return np.minimum(np.searchsorted(np.cumsum(histogram), marks), np.flatnonzero(histogram)[-1])
+def _holding(histogram: Array, marks: Array) -> tuple[Array, Array]:
+    """Return a mask of the bins that marks of cumulative weight fall in, and the marks in those."""
+    reached = np.cumsum(histogram)
+    own, place = np.unique(reached.searchsorted(marks.clip(max=reached[-1])), return_inverse=True)
+    wanted = np.zeros(len(histogram), bool)
+    wanted[own] = True
+    return wanted, marks - (reached[own] - np.cumsum(histogram[own]))[place]
 
 
-def _among(wanted: Array, histogram: Array, marks: Array) -> Array:
-    """Return the marks as cumulative weights of the `wanted` bins alone."""
-    return marks - np.cumsum(np.where(wanted, 0, histogram))[_marked(histogram, marks)]
+def _pick(rows: Rows, fine: Array, index: Array, marks: Array) -> tuple[Rows, Array]:
+    """Return the distinct rows at `index` whose `fine` bins hold the marks, and the marks."""
+    place = np.unique(fine[index], return_inverse=True)[1]
+    weight = None if rows.sample_weight is None else rows.sample_weight[index]
+    wanted, marks = _holding(np.bincount(place, weight), marks)
+    return distinct_rows(rows[index[wanted[place]]])[0], marks
 
 
 def _narrowed(source: Source, ruler: _Ruler, some: Rows, marks: Array) -> tuple[Source, Array]:
@@ -182,9 +190,8 @@ def _narrowed(source: Source, ruler: _Ruler, some: Rows, marks: Array) -> tuple[
     histogram = source.reduce(
         lambda rows: np.bincount(stretches(rows), rows.weights, len(edges) + 1), operator.add
     )
-    wanted = np.bincount(_marked(histogram, marks), minlength=len(histogram)) > 0
-    narrowed = source.map(lambda rows: rows[np.flatnonzero(wanted[stretches(rows)])])
-    return narrowed, _among(wanted, histogram, marks)
+    wanted, marks = _holding(histogram, marks)
+    return source.map(lambda rows: rows[np.flatnonzero(wanted[stretches(rows)])]), marks
 
 
 def _fetch(
@@ -230,23 +237,25 @@ def sample_rows(
     limit = limit or size
     if isinstance(source, Rows) and len(source) <= limit:
         return distinct_rows(source)[0], True
-    # The bins have no effect on the result. These many cost about as much as the rows to fetch.
-    n_bins = 4 * math.isqrt(len(source) * size) if isinstance(source, Rows) else 2**20
-    ruler = _Ruler.of(total, n_levels, seed, max(n_bins, 8 * limit))
-    bins = ruler.bins(source) if isinstance(source, Rows) else None
-    histogram = source.reduce(partial(ruler.histogram, bins=bins), operator.add)
-    step = np.cumsum(histogram)[-1] / size
-    marks = (np.arange(size) + (np.sqrt(5) - 1) / 2) * step
-    wanted = histogram > 0
-    may_be_few = np.count_nonzero(wanted) <= limit
-    if not may_be_few:
-        wanted = np.bincount(_marked(histogram, marks), minlength=len(histogram)) > 0
-    marks = _among(wanted, histogram, marks)
+    # The bins have no effect on the result. These many cost about as much as the rows in them.
+    n_bins = math.isqrt(len(source) * size) if isinstance(source, Rows) else 2**20
+    n_bits = min(max(n_bins, 4 * limit).bit_length(), _FINEST_BITS)
+    ruler, bins = _Ruler.of(total, n_levels, seed, 2**n_bits), None
     if isinstance(source, Rows):
-        rows, are_all = ruler.gather(source, wanted, bins), True
-    else:
-        most = max(limit, _GATHERED_PER_STEP * min(size, limit))
+        fine = replace(ruler, n_bins=2**_FINEST_BITS).bins(source)
+        bins = fine >> _FINEST_BITS - n_bits
+    histogram = source.reduce(partial(ruler.histogram, bins=bins), operator.add)
+    step = histogram.sum() / size
+    marks, wanted = (np.arange(size) + (np.sqrt(5) - 1) / 2) * step, histogram > 0
+    if not (may_be_few := np.count_nonzero(wanted) <= limit):
+        wanted, marks = _holding(histogram, marks)
+    most, are_all = max(limit, _GATHERED_PER_STEP * min(size, limit)), True
+    if not isinstance(source, Rows) or bins is None:
         rows, marks, are_all = _fetch(source, ruler, wanted, marks, most)
+    elif may_be_few or len(index := np.flatnonzero(wanted.take(bins))) > 2 * most:
+        rows = ruler.gather(source, wanted, bins)
+    else:
+        rows, marks = _pick(source, fine, index, marks)
     if may_be_few and are_all and len(rows) <= limit:
         return rows, True
 

@@ -7,7 +7,7 @@ import numpy as np
 from sklearn_segment._kernel.memory import allocate
 from sklearn_segment._kernel.moments import Moments, divide_or_zero
 from sklearn_segment._kernel.rows import Rows, take_rows
-from sklearn_segment._kernel.threads import BLOCK_BYTES, blocks, reduce_threads
+from sklearn_segment._kernel.threads import BLOCK_BYTES, PASS_BYTES, blocks, reduce_threads
 from sklearn_segment._records import record
 from sklearn_segment._typing import Array
 
@@ -117,7 +117,7 @@ def group_scatter(rows: Rows, labels: Array | None = None, n_groups: int = 1) ->
         return Scatter(weight, anchor + shift, scatter)
 
     # A block must outweigh the matrices that it is summarised into.
-    size = max(BLOCK_BYTES, min(256 * n_groups * n_features**2, 4 * rows.numbers.size))
+    size = max(PASS_BYTES, min(256 * n_groups * n_features**2, 4 * rows.numbers.size))
     parts = blocks(len(rows), 8 * n_features + 24, size) or [slice(0, 0)]
     return reduce_threads(summarise, Scatter.merge, parts)
 

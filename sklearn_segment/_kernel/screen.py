@@ -19,6 +19,7 @@ from sklearn_segment._typing import Array
 FLOAT32_RANGE = (1e-30, 1e30)
 
 TILE = 4096
+_LONG_ROWS = 16  # columns from which numpy is quick along a row, so that X need not be turned
 
 Exclude = Callable[[Array, slice], None]
 
@@ -31,11 +32,14 @@ def slack(n_features: int, dtype: DTypeLike) -> float:
 def as_queries(X: Array, origin: Array, dtype: DTypeLike, scale: Array | None = None) -> Array:
     """Return the query operand of ``(X - origin) * scale``, shaped (n_features + 2, n_rows)."""
     n_rows, n_features = X.shape
-    queries = np.empty((n_features + 2, n_rows), dtype)
+    is_turned = X.flags.c_contiguous and n_features < _LONG_ROWS
+    queries = np.empty(
+        (n_features + 2, n_rows), dtype, "F" if X.flags.c_contiguous and not is_turned else "C"
+    )
     body = queries[:n_features]
     if origin.any():
         np.subtract(X.T, origin[:, None], out=body, casting="unsafe")
-    elif X.flags.c_contiguous and n_features < 24:  # cast and turn apart: that is quicker
+    elif is_turned:  # cast and turn apart: that is quicker
         body[:] = X.astype(dtype, copy=False).T
     else:
         np.copyto(body, X.T, casting="unsafe")
@@ -50,6 +54,17 @@ def as_queries(X: Array, origin: Array, dtype: DTypeLike, scale: Array | None = 
 def as_targets(queries: Array) -> Array:
     """Return the target operand of the same rows, in the same shape."""
     return np.concatenate([-2 * queries[:-2], queries[:-3:-1]])
+
+
+def products(targets: Array, queries: Array) -> Array:
+    """Return ``targets.T @ queries`` for few targets, by the quickest way for the layout."""
+    (n_terms, n_targets), is_by_rows = targets.shape, queries.strides[0] < queries.strides[1]
+    if not (is_by_rows and n_terms >= _LONG_ROWS and queries.itemsize == 4):
+        return np.asarray(targets.T @ queries)
+    # BLAS is up to twice as fast with the rows first, if the targets fill its registers.
+    padded = np.zeros((n_terms, -(-n_targets // 8) * 8), targets.dtype)
+    padded[:, :n_targets] = targets
+    return np.ascontiguousarray((queries.T @ padded)[:, :n_targets].T)
 
 
 def upper_bound(lower: Array, queries: Array, lost: float = 0.0) -> Array:
@@ -79,7 +94,7 @@ def two_lowest_of_few(queries: Array, targets: Array) -> tuple[Array, Array, Arr
     """
     n_targets = targets.shape[1]
     mask = np.int32(2 ** (n_targets - 1).bit_length() - 1)
-    packed = (targets.T @ queries).view(np.int32)
+    packed = products(targets, queries).view(np.int32)
     packed &= ~mask
     packed |= np.arange(n_targets, dtype=np.int32)[:, None]
     first = packed.min(axis=0)

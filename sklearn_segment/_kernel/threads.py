@@ -27,6 +27,8 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 BLOCK_BYTES = 2**22
+# A pass over rows makes many calls on each block, and at each one a thread may wait for the GIL.
+PASS_BYTES = 2**23
 _FEW_ROWS = 1000
 _LONG_COLUMN = 100_000
 

@@ -10,7 +10,7 @@ from sklearn_segment._kernel.metric import TIE, Metric
 from sklearn_segment._kernel.nearest import CenterSearch
 from sklearn_segment._kernel.pairwise import Distances
 from sklearn_segment._kernel.rows import take_rows
-from sklearn_segment._kernel.threads import blocks, map_threads
+from sklearn_segment._kernel.threads import PASS_BYTES, blocks, map_threads
 from sklearn_segment._typing import Array
 
 _MANY_CENTERS = 4096  # from here on, balls are small and a k-d tree prunes well
@@ -105,4 +105,6 @@ def assign_within(
                 break
         return labels
 
-    return np.concatenate(map_threads(search, blocks(len(X), 8 * X.shape[1] + 4 * _FIRST_BATCH)))
+    return np.concatenate(
+        map_threads(search, blocks(len(X), 8 * X.shape[1] + 4 * _FIRST_BATCH, PASS_BYTES))
+    )

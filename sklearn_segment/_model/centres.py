@@ -9,6 +9,7 @@ from sklearn_segment._input.metric import check_rows, learn_metric, read_feature
 from sklearn_segment._input.precomputed import check_distances
 from sklearn_segment._kernel.metric import TIE, Metric, precision_of
 from sklearn_segment._kernel.moments import group_moments
+from sklearn_segment._kernel.nearest import CenterSearch
 from sklearn_segment._kernel.numbering import renumber
 from sklearn_segment._kernel.pairwise import distance_matrix
 from sklearn_segment._kernel.rows import Rows, Source, as_numbers
@@ -66,6 +67,11 @@ class NearestCentre(ClusterRule):
             return self._highest(rows)
         X = as_numbers(rows).numbers
         return assign_within(X, self.centers, self.metric, self.threshold, first=self.first)
+
+    def unchecked_labels(self, numbers: Array) -> Array | None:
+        if self.offsets is not None or self.first:
+            return None
+        return CenterSearch(self.centers, self.metric, self.threshold).labels_if_finite(numbers)
 
     def distances(self, rows: Rows) -> Array:
         return distance_matrix(as_numbers(rows).numbers, self.centers, self.metric, "transform")

@@ -85,6 +85,10 @@ class Rule(ABC):
     def expression(self, cells: Cells) -> Verdict:
         """Write `labels` and `probabilities` as formulas."""
 
+    def unchecked_labels(self, numbers: Array) -> Array | None:
+        """Return `labels`, if finding them also shows that a check would pass every cell."""
+        return None
+
     def check(self, rows: Rows) -> None:  # noqa: B027
         """Refuse the rows that this rule cannot measure."""
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from sklearn_segment._input.columns import as_table, by_dense_blocks
+from sklearn_segment._input.columns import as_table, by_dense_blocks, plain_numbers
 from sklearn_segment._input.header import Header
 from sklearn_segment._input.models import steps_of
 from sklearn_segment._input.names import place_of, renamed
@@ -28,6 +28,8 @@ from sklearn_segment._model.translate import translate
 from sklearn_segment._records import FORMAT, check_format, from_plain, record, to_plain
 from sklearn_segment._typing import Array, Data
 from sklearn_segment._version import __version__
+
+_MANY_ROWS = 10_000
 
 
 @record
@@ -227,7 +229,7 @@ class Segmentation:
         labels : ndarray of shape (n_samples,)
             Values of `labels`. An unassigned row has -1, or None if they are not numbers.
         """
-        numbers = self.assign(self.read(X))
+        numbers = self.without_steps().assign_table(as_table(self.prepare(X)))
         return numbers if self.classes is None else labels_at(self.labels, numbers)
 
     @by_dense_blocks
@@ -308,7 +310,17 @@ class Segmentation:
 
     def assign(self, rows: Rows) -> Array:
         """Return the number of each row's segment."""
-        found = self.rule.labels(rows)
+        return self._numbers(self.rule.labels(rows))
+
+    def assign_table(self, table: Any) -> Array:
+        """Read a table in order and assign its rows; many plain numbers, in a single pass."""
+        schema, found = self.training.schema, None
+        if len(table) >= _MANY_ROWS and not (schema.categories or schema.scaled):
+            numbers = plain_numbers(table)
+            found = None if numbers is None else self.rule.unchecked_labels(numbers)
+        return self.assign(self.read_in_order(table)) if found is None else self._numbers(found)
+
+    def _numbers(self, found: Array) -> Array:
         return found if self._keeps_numbers else np.append(self.segment_of, np.int32(-1))[found]
 
     def column_formulas(self) -> tuple[list[ex.Expression], dict[ex.Expression, str]]:

@@ -7,6 +7,7 @@ from sklearn_segment._kernel.threads import blocks
 from sklearn_segment._typing import Array
 
 _INSPECTED_ROWS = 2000
+_MANY_VALUES = 1000  # if so many all differ, there is no heap to look for
 _BLUR = 0.7  # of a step
 SCALE_POINTS = 11  # a numeric column with no more values is a flag or a rating
 STRAY_SHARE = 0.005  # so few rows at either end of a column have no say in its scale
@@ -52,7 +53,11 @@ def steps(X: Array, weight: Array, *, heaps: bool = True) -> Array:
 def _steps(X: Array, weight: Array, heaps: bool) -> Array:
     columns = np.ascontiguousarray(X.T)
     values = np.sort(columns, axis=1)
-    rises = np.diff(values, axis=1, prepend=values[:, :1])
+    rises = np.diff(values, axis=1)
+    if len(X) >= _MANY_VALUES and rises.min() > 0:
+        rises.partition(middle := (len(X) - 2) // 2)
+        return rises[:, middle]
+    rises = np.hstack([np.zeros((len(rises), 1)), rises])
     n_steps = np.count_nonzero(rises > 0, axis=1)
     step = np.sort(np.where(rises > 0, rises, np.inf))[np.arange(len(values)), (n_steps - 1) // 2]
     step[n_steps == 0] = 0

@@ -25,7 +25,7 @@ from sklearn_segment.cluster._dominance import warn_of_dominance
 
 _EXACT_ROWS = 20_000
 _REDUCED_ROWS = 3072
-_LEAVES_PER_CLUSTER, _FEWEST_LEAVES = 64, 768  # for a tree that has only to give k-means a start
+_LEAVES_PER_CLUSTER, _FEWEST_LEAVES = 64, 512  # for a tree that has only to give k-means a start
 
 
 @public("sklearn_segment")
@@ -57,7 +57,7 @@ default="separation"
     max_samples : int, "auto" or None, default="auto"
         The most distinct rows that the tree is built on. With more, it is built on that many
         weighted rows: a sample, and the rows that lie farthest outside it. "auto" is exact up
-        to 20,000 rows and uses 3,072 above, or as few as 768 if `n_clusters` is given; None is
+        to 20,000 rows and uses 3,072 above, or as few as 512 if `n_clusters` is given; None is
         always exact. k-means uses all rows.
     n_init : int or "auto", default="auto"
         The most starts of k-means: the first stage's centroids, and then random ones, tried on

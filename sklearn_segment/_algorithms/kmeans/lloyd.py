@@ -31,6 +31,7 @@ from sklearn_segment._typing import Array
 from sklearn_segment._warn import warn
 
 _FEW_ROWS = 4000  # not worth narrowing down further
+_FEW_CLUSTERS = 32  # up to which every pair can have its own sums
 _LOOK_AHEAD = (12, 6, 3, 2)  # how many steps like the last a narrowed set should last, if it can
 
 Recenter = Callable[[Rows, Array, Array], Array]
@@ -188,7 +189,12 @@ class _Lloyd:
             labels[index] = after = found[index]
             if not movers.weights.any():
                 return None
-            return self.sum_up(movers, after) - self.sum_up(movers, before)
+            if (n := len(self.sums) + 1) > _FEW_CLUSTERS:
+                return self.sum_up(movers, after) - self.sum_up(movers, before)
+            # One pass sums the rows by where they came from and where they went.
+            routes = group_sums(movers, (before + 1) * n + after + 1, n * n, self.origin)
+            routes = routes.reshape(n, n, -1)
+            return np.asarray(routes.sum(axis=0) - routes.sum(axis=1))[1:]
 
         parts = blocks(len(rows), 2 * rows.numbers.shape[1])  # most rows stay
         shifts = [change for change in map_threads(shift, parts) if change is not None]

@@ -6,8 +6,8 @@ It screens starts on rows that are few enough to hold in float32. `kmeans` settl
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from sklearn_segment._kernel.metric import tie_rounded
-from sklearn_segment._kernel.moments import group_moments
+from sklearn_segment._kernel.metric import SQUARED, tie_rounded
+from sklearn_segment._kernel.moments import Moments, group_moments
 from sklearn_segment._kernel.nearest import CenterSearch
 from sklearn_segment._kernel.rows import Rows
 from sklearn_segment._kernel.threads import blocks, map_threads
@@ -24,6 +24,7 @@ _BATCH = 12
 _PATIENCE = 20  # a start is given up if so many more steps like its last would not make it the best
 # No more are tried if this share of the first batch ends at the best, with so many rows a cluster.
 _NEARLY_ALL, _MANY_ROWS = 0.75, 25
+_GAP = 0.2  # the middle of the line between two centres, which next to no row may lie in
 
 
 class Restarts:
@@ -126,6 +127,22 @@ def tidied(points: Rows, cuts: list[Array]) -> list[Array]:
     return found
 
 
+def _is_unbeatable(points: Rows, labels: Array, groups: Moments) -> bool:
+    """Return whether no other start could do better than some clusters.
+
+    It cannot move a border if all of them run through gaps. Nor can it move a centre to another
+    cluster, if joining any two costs more than dividing any could gain.
+    """
+    apart = SQUARED.between(groups.mean, groups.mean)
+    costs = apart / np.add.outer(*[1 / groups.weight] * 2) + np.diag(np.full(len(apart), np.inf))
+    if len(points) <= _MANY_ROWS * len(groups) or costs.min() <= groups.squares.sum(axis=1).max():
+        return False
+    squares = SQUARED.between(points.numbers, groups.mean)
+    leads = squares - np.take_along_axis(squares, labels[:, None], axis=1)
+    is_near_a_border = (leads < _GAP * apart[labels]).any(axis=1)
+    return bool(np.average(is_near_a_border, weights=points.weights) <= _WORTHWHILE)
+
+
 def better_labels(
     points: Rows, labels: Array, *, is_sample: bool, n_init: int | str, max_iter: int, seed: int
 ) -> Array | None:
@@ -138,11 +155,13 @@ def better_labels(
         n_init = int(np.clip(_WORK // len(points), *_STARTS))
     if n_init == 1 or not 1 < count < len(points):
         return None
+    if _is_unbeatable(points, labels, groups := group_moments(points, labels, count)):
+        return None
     restarts, rng = Restarts(points.numbers, points.weights), np.random.default_rng(seed)
     # The best of many starts also fits a sample's own noise, by about three rows a cluster.
     worthwhile = _WORTHWHILE + is_sample * 3 * count / len(points)
-    own = group_moments(points, labels, count).mean[None]
-    seeds = np.concatenate([own, restarts.spread_seeds(min(_BATCH, n_init) - 1, count, rng)])
+    others = restarts.spread_seeds(min(_BATCH, n_init) - 1, count, rng)
+    seeds = np.concatenate([groups.mean[None], others])
     centres, inertia = restarts.run(seeds, max_iter=max_iter, tol=_TOL)
     is_plain = np.mean(inertia <= inertia.min() * (1 + worthwhile)) >= _NEARLY_ALL
     # Few rows have many optima, even if most starts agree.

@@ -9,6 +9,7 @@ import numpy as np
 
 from sklearn_segment._algorithms.linkage.tree import linkage_of_unordered
 from sklearn_segment._kernel.neighbors import WardNeighbors, normalised, unit_near
+from sklearn_segment._kernel.threads import threads_for
 from sklearn_segment._typing import Array
 
 _WINDOW = 256  # clusters; also how many there may be to each merge before a round counts as stalled
@@ -84,6 +85,7 @@ def ward_tree(Z: Array, weight: Array) -> Array:
     centers, length = normalised(Z)
     mass = unit_near(weight)
     clusters = _Clusters(centers, weight / mass)
-    clusters.merge_below(np.arange(len(Z)), np.inf)
+    with threads_for(len(Z)):
+        clusters.merge_below(np.arange(len(Z)), np.inf)
     first, second, cost = map(np.concatenate, zip(*clusters.merges, strict=True))
     return linkage_of_unordered(first, second, np.sqrt(2 * mass * cost) * length)

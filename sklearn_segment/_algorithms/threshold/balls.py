@@ -61,12 +61,15 @@ class ThresholdMethod:
     def solve(self, rows: Rows) -> Balls:
         """Return the segments."""
         with _progress.stage("choose centres"):
-            seeds, threshold = self._seeds(rows.drop_weightless())
+            seeds, threshold, known = self._seeds(rows.drop_weightless())
         with _progress.stage("assign rows"):
             rule, n_iter = self._rule(rows, seeds, threshold), 1
             while True:
                 labels = None
-                if self.method == "optimizing":
+                if self.method == "sequential" and known is not None and len(known) == len(rows):
+                    labels, known, others = known, None, np.flatnonzero(known < 0)
+                    labels[others] = rule.labels(rows[others]) if len(others) else -1
+                elif self.method == "optimizing":
                     result = optimize(
                         rows, rule.centers, self.metric, rule.threshold, self.max_iter
                     )
@@ -95,13 +98,13 @@ class ThresholdMethod:
             threshold = covering_threshold(rows, centers, self.metric, self.coverage)
         return NearestCentre(centers, self.metric, threshold, self.method == "sequential")
 
-    def _seeds(self, rows: Rows) -> tuple[Array, float]:
-        """Return the centres in the order of their choice, and the threshold."""
+    def _seeds(self, rows: Rows) -> tuple[Array, float, Array | None]:
+        """Return the centres in the order of their choice, the threshold, and any known labels."""
         metric, count = self.metric, self.n_clusters
         if not isinstance(self.init, str):
             seeds = self.init
         elif self.init == "ward":
-            return automatic_balls(rows, metric, count, self.training.cases, self.seed)
+            return *automatic_balls(rows, metric, count, self.training.cases, self.seed), None
         elif self.init == "spss" and count:
             seeds = quick_cluster_seeds(without_gaps(rows, metric).numbers, count, metric)
             if self.method != "sequential":
@@ -109,10 +112,10 @@ class ThresholdMethod:
         else:
             return self._covering_seeds(rows, self.init)
         if self.threshold is None:
-            return seeds, covering_threshold(rows, seeds, metric, 1.0)
-        return seeds, self.threshold
+            return seeds, covering_threshold(rows, seeds, metric, 1.0), None
+        return seeds, self.threshold, None
 
-    def _covering_seeds(self, rows: Rows, init: str) -> tuple[Array, float]:
+    def _covering_seeds(self, rows: Rows, init: str) -> tuple[Array, float, Array | None]:
         """Choose each centre among the rows that are still free."""
         metric, count = self.metric, self.n_clusters
         choose = partial(cover, rows, metric, init=init, seed=self.seed)
@@ -120,24 +123,24 @@ class ThresholdMethod:
         threshold = radius = natural_radius() if self.threshold is None else self.threshold
         if self.threshold is None and count is None and self.min_cluster_size == "auto":
             # A longer tail of strays would only be dropped again.
-            seeds = choose(radius, most=1 / _STRAY_SHARE)
+            seeds = choose(radius, most=1 / _STRAY_SHARE)[0]
             if len(seeds) > _MANY_SEGMENTS:
                 rule = NearestCentre(seeds, metric, radius, self.method == "sequential")
                 sizes = label_totals(rule.labels(rows), rows.sample_weight, len(seeds))
                 least = min(_STRAY_SHARE * self.training.weights.total, sizes.max())
                 seeds = seeds[sizes >= least * (1 - 1e-12)]
-            return seeds, threshold
-        seeds = choose(radius, most=count or np.inf)
+            return seeds, threshold, None
+        seeds, known = choose(radius, most=count or np.inf)
         if count is None or self.method == "sequential":
-            return seeds, threshold
+            return seeds, threshold, known
         while len(seeds) < count and radius > 0:  # choose centres closer together
             if radius == np.inf:
                 radius = natural_radius() if init == "density" else 0.0
             else:
                 radius = 0.8 * covering_threshold(rows, seeds, metric, 1.0)
-            seeds = choose(radius, most=count)
+            seeds = choose(radius, most=count)[0]
         self.training.feasible_count(count, len(seeds))
-        return seeds, threshold
+        return seeds, threshold, None
 
     def _large_enough(self, sizes: Array, threshold: float) -> Array:
         size = self.min_cluster_size

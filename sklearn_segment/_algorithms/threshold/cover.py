@@ -64,14 +64,17 @@ def _among_few_neighbours(rows: Rows, metric: Metric, threshold: float, by_densi
 
 def cover(
     rows: Rows, metric: Metric, threshold: float, *, init: str, most: float, seed: int
-) -> Array:
+) -> tuple[Array, Array]:
     """Return up to `most` centres, each the "first" free row, a "random" one, or by "density".
 
     Rows have positive weights. Each round chooses among a bounded set of candidates, the next
     rows or a sample, and then drops the rows that the new centres reach. If candidates hardly
     ever reach each other, rounds would be quadratic, and a k-d tree lists the close pairs.
+
+    The second result is the first centre that reaches each row, or -1 where that is not known.
     """
     centers: list[Array] = []
+    labels, free = np.full(len(rows), -1, np.int32), np.arange(len(rows))
     n_centers, by_density = 0, init == "density"
     while len(rows) and n_centers < most:
         if init != "first":
@@ -93,19 +96,23 @@ def cover(
         if n_centers >= most or (is_all and not has_gaps(rows.numbers)):
             break
         reached = assign_within(rows.numbers, centers[-1], metric, threshold, first=True)
-        rows = rows[np.flatnonzero(reached < 0)]
+        rows = rows[left := np.flatnonzero(reached < 0)]
+        if len(free) == len(reached):
+            reached += n_centers - len(chosen)
+            reached[left] = -1
+            labels[free if len(free) < len(labels) else slice(None)], free = reached, free[left]
         _progress.tick("choose centres")
         sparse_below = _FEW_NEIGHBOURS * len(pool) ** 2 / (2 * (n_pairs + 1))
         many = np.inf if has_gaps(rows.numbers) else tree_pays_from(metric, rows.numbers.shape[1])
         if min(len(rows), sparse_below) > many:
             # Count distinct rows, so that weights and repeats take the same path.
-            rows = _distinct(rows, keep_order=init == "first")
+            rows, free = _distinct(rows, keep_order=init == "first"), free[:0]
         if many < len(rows) < sparse_below:
             rows = _shuffled(rows, seed) if init == "random" else rows
             chosen = _among_few_neighbours(rows, metric, threshold, by_density)
             centers.append(rows.numbers[chosen[: int(min(most - n_centers, len(chosen)))]])
             break
-    return np.concatenate(centers)
+    return np.concatenate(centers), labels
 
 
 def _distinct(rows: Rows, keep_order: bool) -> Rows:
