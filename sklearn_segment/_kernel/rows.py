@@ -7,11 +7,13 @@ from typing import Protocol, TypeVar
 import numpy as np
 
 from sklearn_segment._kernel.memory import allocate
-from sklearn_segment._kernel.threads import PASS_BYTES, blocks
+from sklearn_segment._kernel.threads import PASS_BYTES, blocks, map_threads
 from sklearn_segment._records import record
 from sklearn_segment._typing import Array
 
 S = TypeVar("S")
+
+_MANY_ROWS = 10_000
 
 
 class Source(Protocol):
@@ -110,7 +112,11 @@ class Rows:
 def take_rows(X: Array, index: slice | Array) -> Array:
     """Return ``X[index]``. `take` is faster, but would first copy all of a strided array."""
     if isinstance(index, np.ndarray) and index.dtype != bool and X.flags.c_contiguous:
-        return X.take(index, axis=0)
+        if len(parts := blocks(len(index), X[:1].nbytes) if len(index) > _MANY_ROWS else []) < 2:
+            return X.take(index, axis=0)
+        taken = np.empty((len(index), *X.shape[1:]), X.dtype)
+        map_threads(lambda part: X.take(index[part], 0, taken[part], "wrap"), parts)
+        return taken
     return X[index]
 
 

@@ -84,7 +84,7 @@ class Valleys:
         size = np.bincount(labels, self.weight)
         k, d, total = len(size), len(self.columns), size.sum()
         pairs = np.full((k, k), np.inf if d else 0.0)
-        a, b = np.triu_indices(k, 1)
+        a, b = np.nonzero(np.arange(k)[:, None] < np.arange(k))
         if k < 2 or not d:
             return pairs
         centres = group_sums(Rows.of(self.columns.T, self.weight), labels, k, np.zeros(d))[:, :-1]

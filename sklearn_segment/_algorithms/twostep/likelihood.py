@@ -5,6 +5,7 @@ the count of each level. They add when groups merge. On z-scores, no digits that
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -38,6 +39,10 @@ class Likelihood:
     n_numbers: int
     euclidean: bool = False
 
+    @cached_property
+    def _ones(self) -> Array:
+        return np.ones(self.n_numbers)
+
     def unpack(self, sums: Array) -> tuple[Array, Array, Array, Array]:
         """Return sizes (with an axis of length 1), means, variances and level counts."""
         p, size = self.n_numbers, sums[..., :1]
@@ -49,7 +54,7 @@ class Likelihood:
         """Return each group's log-likelihood, without the constant."""
         size, _, variances, counts = self.unpack(sums)
         variances += 1
-        spread = np.log(variances, out=variances) @ np.ones(self.n_numbers)
+        spread = np.log(variances, out=variances) @ self._ones
         levels = np.vecdot(counts, np.log(counts / size + 1e-300)) if counts.shape[-1] else 0.0
         return levels - 0.5 * size[..., 0] * spread
 

@@ -44,14 +44,17 @@ class _Tree:
         halves = [[int(seed)] for seed in divmod(farthest, len(node.below))]
         if halves[0] == halves[1]:
             halves[1] = [1]
-        sums = node.sums[[halves[0][0], halves[1][0]]]
+        seeds = [halves[0][0], halves[1][0]]
+        sums, own = node.sums[seeds], node.own[seeds]
         rest = [i for i in range(len(node.below)) if [i] not in halves]
         while rest:
-            left, right = self.likelihood.distance(sums[:, None], node.sums[rest])
+            apart = own[:, None] + node.own[rest]
+            left, right = costs = self.likelihood.distance(sums[:, None], node.sums[rest], apart)
             pick = int(np.abs(left - right).argmax())
             side = int(right[pick] < left[pick])
             halves[side].append(rest.pop(pick))
             sums[side] += node.sums[halves[side][-1]]
+            own[side] = apart[side, pick] - costs[side, pick]  # Euclidean distances never read it
         children = [
             _Node(node.sums[half], node.own[half], [node.below[i] for i in half], node.is_leaf)
             for half in halves
