@@ -30,8 +30,7 @@ from sklearn_segment.inspection._questions import TypingCurve
 from sklearn_segment.inspection._rules import SegmentRules
 from sklearn_segment.inspection._stability import Stability
 from sklearn_segment.inspection._structure import Structure
-from sklearn_segment.inspection._study import FEWEST_SAMPLES
-from sklearn_segment.inspection._verdict import MAX_SAMPLES, MOST_REFITS, Verdict, verdict_of
+from sklearn_segment.inspection._verdict import MOST_REFITS, Verdict, sample_size, verdict_of
 from sklearn_segment.inspection._wording import ValueLabels
 from sklearn_segment.plot import SegmentMapDisplay
 from sklearn_segment.plot._base import some_rows
@@ -183,7 +182,7 @@ def segmentation_report(
     rules: SegmentRules | bool | str = "auto",
     typing: TypingCurve | bool | str = "auto",
     n_resamples: int | str = "auto",
-    max_samples: int | None = MAX_SAMPLES,
+    max_samples: int | str | None = "auto",
     n_jobs: int | None = None,
     random_state: Any = 0,
 ) -> SegmentationReport:
@@ -228,8 +227,9 @@ def segmentation_report(
     n_resamples : "auto" or int, default="auto"
         The refits to resamples. "auto" goes on, from 6 up to 150, while chance could still change
         the verdict, which is then that of `structure_test`.
-    max_samples : int or None, default=5000
-        The most rows of a refit, and for rules, typing and factor scores.
+    max_samples : int, "auto" or None, default="auto"
+        The most rows of a refit, and for rules, typing and factor scores. "auto" is 5,000, and for
+        the refits to a table of 250,000 rows or more 25,000.
     n_jobs : int, default=None
         The refits to run at once, through joblib.
     random_state : int, RandomState instance or None, default=0
@@ -251,7 +251,7 @@ def segmentation_report(
     'natural'
     """
     params.check_integer("n_resamples", n_resamples, also=["auto"])
-    params.check_integer("max_samples", max_samples, FEWEST_SAMPLES, also=[None])
+    most_rows = sample_size(max_samples)
     extras.check_extra("comparison", comparison, Comparison)
     extras.check_extra("rules", rules, SegmentRules)
     extras.check_extra("typing", typing, TypingCurve)
@@ -290,7 +290,7 @@ def segmentation_report(
             refits or MOST_REFITS,
             lambda: verdict_of(study, refits, max_samples, n_jobs, rng),
         )
-    sample = subject.part(random_rows(subject.weight, n_rows, max_samples, rng))
+    sample = subject.part(random_rows(subject.weight, n_rows, most_rows, rng))
     seed = int(rng.integers(2**31))
     report = SegmentationReport(
         title=title,
@@ -306,7 +306,7 @@ def segmentation_report(
         row_name=row_name,
         checks=AnswerChecks(profile, X, subject.weight).findings,
         choice=subject.choice,
-        comparison=extras.comparison_of(comparison, subject, max_samples, n_jobs, seed),
+        comparison=extras.comparison_of(comparison, subject, most_rows, n_jobs, seed),
         rules=extras.rules_of(rules, sample, profile.variable_labels.tolist(), seed),
         typing=extras.typing_of(typing, sample, int(np.count_nonzero(profile.association)), seed),
         loadings=extras.loadings_of(sample),

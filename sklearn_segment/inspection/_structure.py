@@ -22,7 +22,7 @@ from sklearn_segment._tables.cells import PVALUE
 from sklearn_segment._tables.words import STABLE
 from sklearn_segment._typing import Array, Data
 from sklearn_segment.inspection._study import Study, check_has_weights, standard_scores
-from sklearn_segment.inspection._verdict import MAX_SAMPLES, MOST_REFITS, Verdict, verdict_of
+from sklearn_segment.inspection._verdict import MOST_REFITS, Verdict, sample_size, verdict_of
 
 _RIDGE = 0.05  # keeps a split on one category, which is perfect, from outweighing all else
 
@@ -196,7 +196,7 @@ def structure_test(
     *,
     n_resamples: int = 39,
     sample_weight: Data = None,
-    max_samples: int | None = MAX_SAMPLES,
+    max_samples: int | str | None = "auto",
     n_jobs: int | None = None,
     random_state: Any = 0,
 ) -> Structure:
@@ -221,8 +221,9 @@ def structure_test(
     sample_weight : array-like of shape (n_samples,), default=None
         Case weights, which a model that was fitted with weights needs here too. A clusterer that
         takes none is fitted without them.
-    max_samples : int or None, default=5000
-        The most rows of a refit. With more, the verdict errs on the cautious side.
+    max_samples : int, "auto" or None, default="auto"
+        The most rows of a refit. With more, the verdict errs on the cautious side. "auto" is
+        5,000, and for the verdict on 250,000 rows or more 25,000.
     n_jobs : int, default=None
         The refits to run at once, through joblib.
     random_state : int, RandomState instance or None, default=0
@@ -249,7 +250,8 @@ def structure_test(
 
     def test() -> Structure:
         verdict = verdict_of(study, None, max_samples, n_jobs, rng)
-        part, seeds = study.sample(max_samples, rng), rng.integers(2**31, size=n_resamples)
+        part = study.sample(sample_size(max_samples), rng)
+        seeds = rng.integers(2**31, size=n_resamples)
         weights = WeightTotals.of_weights(part.weight, part.n_rows).reading("survey")
         return Structure(verdict, *_against_clouds(part, seeds, n_jobs), weights)
 

@@ -17,6 +17,9 @@ from sklearn_segment.inspection._stability import refits_of
 from sklearn_segment.inspection._study import FEWEST_SAMPLES, Study
 
 MAX_SAMPLES = 5000
+# Our clusterers search a sample of a large table, so refits to this many of its rows take no longer
+# and are more like the fit. A single segment gets fewer of them, to keep a report within ten fits.
+_LARGE_TABLE, _SAMPLES_IF_LARGE, _FOR_A_SEGMENT_IF_LARGE = 250_000, 25_000, 18
 # Refits come in rounds, and go on only while chance could still turn a result over.
 _ROUND = 6
 _ERRORS = 3  # standard errors; not 2, because the question is asked after every round
@@ -85,11 +88,17 @@ def _is_close(matches: Array) -> bool:
     return bool(np.any(np.abs(matches.mean(axis=0) - STABLE) < margin))
 
 
-def needs_more(jaccard: Array, sizes: Array) -> bool:
-    """Return whether another round of refits is worth its time."""
-    if len(jaccard) < _FOR_A_SEGMENT and _is_close(jaccard):
+def needs_more(jaccard: Array, sizes: Array, for_a_segment: int, for_all: int) -> bool:
+    """Return whether another round is worth its time, given the most refits for a close call."""
+    if len(jaccard) < for_a_segment and _is_close(jaccard):
         return True
-    return len(jaccard) < MOST_REFITS and _is_close(_overall(jaccard, sizes))
+    return len(jaccard) < for_all and _is_close(_overall(jaccard, sizes))
+
+
+def sample_size(max_samples: int | str | None, auto: int = MAX_SAMPLES) -> int | None:
+    """Check the `max_samples` parameter, and return it as a number of rows."""
+    params.check_integer("max_samples", max_samples, FEWEST_SAMPLES, also=["auto", None])
+    return auto if isinstance(max_samples, str) else max_samples
 
 
 def _groups_apart(study: Study, sizes: Array) -> int:
@@ -109,12 +118,13 @@ def _groups_apart(study: Study, sizes: Array) -> int:
 def verdict_of(
     study: Study,
     n_refits: int | None,
-    max_samples: int | None,
+    max_samples: int | str | None,
     n_jobs: int | None,
     rng: np.random.Generator,
 ) -> Verdict:
     """Judge the study's segments, by `n_refits` refits or else by as many as it takes."""
-    params.check_integer("max_samples", max_samples, FEWEST_SAMPLES, also=[None])
+    is_large = study.n_rows >= _LARGE_TABLE
+    max_samples = sample_size(max_samples, _SAMPLES_IF_LARGE if is_large else MAX_SAMPLES)
     pool = study.sample(max_samples and _POOL * max_samples, rng)
     refits, n_drawn = refits_of(pool), min(pool.n_rows, max_samples or pool.n_rows)
     sizes = study.sizes
@@ -123,12 +133,15 @@ def verdict_of(
     drawn = label_totals(pool.labels, None, len(sizes)) * n_drawn / pool.n_rows
     is_checked = drawn > 0 if n_drawn == pool.n_rows else drawn >= min(_FEWEST_DRAWN, drawn.max())
     seeds = rng.integers(2**31, size=n_refits or MOST_REFITS).tolist()
+    n_groups, budgets = _groups_apart(study, sizes), (_FOR_A_SEGMENT, MOST_REFITS)
+    if is_large:  # where gaps decide the verdict, refits could not change it
+        budgets = _FOR_A_SEGMENT_IF_LARGE, MOST_REFITS * (n_groups < 2)
     rand: list[float] = []
     jaccard = np.empty((0, len(sizes)))
-    while not rand or (n_refits is None and needs_more(jaccard, sizes)):
+    while not rand or (n_refits is None and needs_more(jaccard, sizes, *budgets)):
         jobs = seeds[len(rand) :][: n_refits or _ROUND]
         for index, own in run_jobs(partial(refits.bootstrap, size=n_drawn), jobs, n_jobs):
             own = np.pad(own, (0, len(sizes) - len(own)))
             jaccard = np.vstack([jaccard, np.where(is_checked, own, np.nan)])
             rand.append(index)
-    return Verdict(sizes, _groups_apart(study, sizes), np.array(rand), jaccard, n_drawn)
+    return Verdict(sizes, n_groups, np.array(rand), jaccard, n_drawn)

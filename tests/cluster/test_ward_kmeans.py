@@ -11,6 +11,7 @@ from sklearn.metrics import calinski_harabasz_score, silhouette_score
 
 from benchmarks.shapes import coded
 from sklearn_segment import WardKMeansTwoStage
+from sklearn_segment._algorithms.kmeans import restarts
 from sklearn_segment._algorithms.kmeans.restarts import Restarts
 from sklearn_segment.cluster import _ward_kmeans
 from tests.algorithms import plain
@@ -160,3 +161,30 @@ def test_the_tables_of_a_summary_show_segments_by_their_labels():
     assert summary["centers"]["Segment 1"].tolist() == [8.5]
     assert summary["sizes"]["Segment"].tolist() == [0, 1]
     assert summary["center_distances"]["Segment"].tolist() == [0, 1]
+
+
+@pytest.mark.parametrize("standardize", [False, True])
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("n_columns", [5, 20])
+def test_many_rows_are_checked_while_they_are_assigned(standardize, dtype, n_columns):
+    rows = np.random.default_rng(0).normal(size=(30_001, n_columns)).astype(dtype)
+    model = WardKMeansTwoStage(3, standardize=standardize, n_init=1).fit(rows[:200])
+    for cell in (0.0, np.nan):
+        rows[-1, 1] = cell
+        assert_array_equal(model.predict(rows), model.transform(rows).argmin(axis=1))
+    rows[-1, 1] = np.inf
+    with pytest.raises(ValueError, match="infinity"):
+        model.predict(rows)
+
+
+@pytest.mark.parametrize(("distance", "is_tried"), [(30, False), (3, True)])
+def test_further_starts_are_tried_unless_gaps_rule_them_out(distance, is_tried, monkeypatch):
+    rng, runs = np.random.default_rng(0), []
+    rows = distance * np.eye(4)[np.arange(400) % 4] + rng.normal(size=(400, 4))
+    original = restarts.Restarts.spread_seeds
+    monkeypatch.setattr(
+        restarts.Restarts, "spread_seeds", lambda *args: runs.append(1) or original(*args)
+    )
+    model = WardKMeansTwoStage(4).fit(rows)
+    assert bool(runs) == is_tried
+    assert model.inertia_ <= 1.001 * KMeans(4, n_init=10, random_state=0).fit(rows).inertia_

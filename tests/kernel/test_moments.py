@@ -78,3 +78,17 @@ def test_large_blocks_lose_no_digits_to_offsets_constants_or_lone_rows(weighted)
         assert_allclose(found.squares[group], w @ (own - mean) ** 2, rtol=1e-9, atol=1e-15)
     assert not found.deviation()[:, 2].any()
     assert not found.deviation()[3].any()
+
+
+@pytest.mark.parametrize("n_groups", [1, 3])
+@pytest.mark.parametrize("order", "CF")
+def test_one_gap_in_many_rows(n_groups, order):
+    X = np.random.default_rng(0).normal(size=(20_011, 4)).copy(order)
+    X[20_010, 2], labels = np.nan, np.arange(len(X)) % n_groups
+    with config_context(working_memory=1):
+        found = group_moments(Rows.of(X), labels, n_groups)
+    for group in range(n_groups):
+        own = X[labels == group]
+        assert_array_equal(found.present[group], np.isfinite(own).sum(axis=0))
+        assert_allclose(found.mean[group], np.nanmean(own, axis=0))
+        assert_allclose(found.deviation()[group], np.nanstd(own, axis=0))

@@ -57,7 +57,8 @@ def test_a_floor_in_rows_shrinks_with_the_sample(kind):
 
 def test_a_resample_that_cannot_meet_the_floor_counts_against_the_segments():
     model = HierarchicalClustering(3, min_cluster_size=48)
-    report = segmentation_report(model, three_groups(50)[0], n_resamples=10)
+    equal_rows = np.repeat([[0, 0], [9, 0], [0, 9]], 50, axis=0)  # which always stay together
+    report = segmentation_report(model, equal_rows, n_resamples=10)
     assert 0 in report.stability.jaccard[0]
     assert report.comparison.n_clusters.tolist() == [2, 3]
 
@@ -72,9 +73,18 @@ def test_gaps_that_allow_several_divisions():
 def stopped(draw):
     """Return the mean match and the number of refits, where refits match as `draw` says."""
     matches, sizes = draw(6), np.ones(1)
-    while needs_more(matches[:, None], sizes):
+    while needs_more(matches[:, None], sizes, 30, MOST_REFITS):
         matches = np.append(matches, draw(6))
     return matches.mean(), len(matches)
+
+
+def test_a_large_table_gets_larger_refits():
+    X = np.random.default_rng(0).normal(size=(250_000, 2)) * [3, 1]
+    model = WardKMeansTwoStage(2).fit(X)
+    report = segmentation_report(model, X, rules=False)
+    assert (report.n_drawn, report.n_learned) == (25_000, 5000)
+    assert report.structure.verdict == "reproducible"
+    assert segmentation_report(model, X, rules=False, max_samples=500).n_drawn == 500
 
 
 def test_refits_are_spent_on_close_calls():
