@@ -143,17 +143,29 @@ def test_no_segment_is_never_the_last_one(labels, none):
         assert "shares" in check_new_data(tool, rows)
 
 
-@pytest.mark.parametrize(("n_questions", "most_skipped"), [(6, 3), (10, 2)])
-def test_many_levels_leave_room_for_a_few_skips_in_sql(n_questions, most_skipped):
+def _rated_with_skips(n_questions):
+    """Return a tool that asks questions of five answers, and rows that skip 30% of them."""
     rng = np.random.default_rng(0)
     ratings = rng.normal(size=(4, n_questions))[Y] + rng.normal(size=(400, n_questions))
     frame = pd.DataFrame(np.array(list("abcde"))[np.digitize(ratings, [-1.5, -0.5, 0.5, 1.5])])
-    tool = TypingTool().fit(frame := frame.add_prefix("q"), Y)
-    new = frame.mask(rng.random(frame.shape) < 0.3)
-    expected, skipped = tool.predict(new), new.isna().sum(axis=1)
-    assert {0, 1, most_skipped, most_skipped + 1} <= set(skipped)
-    is_scored = (skipped <= most_skipped) | (expected == -1)
-    assert in_sql(tool, new) == np.where(is_scored, expected, None).tolist()
+    frame = frame.add_prefix("q")
+    return TypingTool().fit(frame, Y), frame.mask(rng.random(frame.shape) < 0.3)
+
+
+@pytest.mark.parametrize("n_questions", [6, 10])
+def test_sql_scores_any_skips_among_many_levels(n_questions):
+    tool, new = _rated_with_skips(n_questions)
+    assert {0, 1, 2, 3, 4} <= set(new.isna().sum(axis=1))
+    assert in_sql(tool, new) == tool.predict(new).tolist()
+
+
+def test_skips_past_the_limit_of_sql_get_null_and_a_warning():
+    tool, new = _rated_with_skips(14)
+    expected = tool.predict(new)
+    with pytest.warns(UserWarning, match="too many correlated columns"):
+        found = in_sql(tool, new)
+    is_scored = new.notna().all(axis=1) | (expected == -1)
+    assert found == np.where(is_scored, expected, None).tolist()
 
 
 def test_a_blank_row_under_equal_priors_goes_to_the_first_class():

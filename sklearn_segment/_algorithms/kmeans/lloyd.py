@@ -32,6 +32,7 @@ from sklearn_segment._warn import warn
 
 _FEW_ROWS = 4000  # not worth narrowing down further
 _FEW_CLUSTERS = 32  # up to which every pair can have its own sums
+_NARROW, _NARROW_MAPPED = 0.3, 0.15  # the largest share of rows, or of a mapped file, to copy
 _LOOK_AHEAD = (12, 6, 3, 2)  # how many steps like the last a narrowed set should last, if it can
 
 Recenter = Callable[[Rows, Array, Array], Array]
@@ -85,11 +86,6 @@ class KMeansResult:
         return moved.by_size(source, metric) if np.any(gains != losses) else moved
 
 
-def _may_copy(X: Array) -> bool:
-    """Return whether a float32 copy is smaller than X, within bounds, and not of a mapped file."""
-    return X.itemsize == 8 and X.nbytes < working_bytes() and not isinstance(X.base, np.memmap)
-
-
 class _Lloyd:
     """The state of one run."""
 
@@ -109,6 +105,7 @@ class _Lloyd:
         if np.all(np.abs(self.origin) <= 100 * middle_row(np.abs(seeds - self.origin))):
             self.origin = np.zeros_like(self.origin)  # few digits cancel
         self.sums = np.zeros((len(seeds), seeds.shape[1] + 1))
+        self.is_mapped = isinstance(source, Rows) and isinstance(source.numbers.base, np.memmap)
         self.n_iter = 0
         self.last_round = self.converged = self.done = False
         self.first_labels: Array | None = None
@@ -158,8 +155,9 @@ class _Lloyd:
 
     def settle(self, rows: Rows, labels: Array, rest_is_safe: Callable[[], bool]) -> None:
         """Iterate over `rows`, updating `labels`, for as long as no other row can move."""
-        # The first pass keeps no copy: from good seeds, most rows are not needed again.
-        cache: dict[int, Array] | None = {} if _may_copy(rows.numbers) else None
+        # The first pass keeps no float32 copy: from good seeds, most rows are not needed again.
+        saves_room = rows.numbers.itemsize == 8 and rows.numbers.nbytes < working_bytes()
+        cache: dict[int, Array] | None = {} if saves_room and not self.is_mapped else None
         while not self.done and rest_is_safe():
             search, margins = self.search, None
             if len(rows) > _FEW_ROWS:
@@ -210,7 +208,8 @@ class _Lloyd:
         rest_is_safe: Callable[[], bool],
     ) -> None:
         """Go on with the rows of small margin, if they are few enough to be worth a copy."""
-        most = min(0.3 * len(rows), working_bytes() / (32 * rows.numbers.shape[1] + 64))
+        share = _NARROW_MAPPED if self.is_mapped else _NARROW
+        most = min(share * len(rows), working_bytes() / (32 * rows.numbers.shape[1] + 64))
         some = margins[:: max(1, len(rows) // 2048)]
         for steps in _LOOK_AHEAD:
             budget = steps * self.reach(search)
