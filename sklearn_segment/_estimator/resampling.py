@@ -50,11 +50,13 @@ class Refits:
     were merged, each of a refit's goes where the segment that is most like it went.
     """
 
-    def __init__(self, final: Any, X: Data, weight: Array | None, labels: Array) -> None:
+    def __init__(
+        self, final: Any, X: Data, weight: Array | None, labels: Array, n_segments: int = 0
+    ) -> None:
         pipelines.check_takes_rows(final)
         self.template, self.n_clusters = pipelines.template_of(final), pipelines.chosen_count(final)
         pipelines.afresh(self.template)  # or a model with a warm start would look the steadiest
-        self.X, self.weight, self.labels = X, weight, labels
+        self.X, self.weight, self.labels, self.n_segments = X, weight, labels, n_segments
         self.merged = None
         if isinstance(final, Segmentation) and final.is_merged:
             self.merged = final.rule.labels(final.read(X)), np.append(-1, final.segment_of)
@@ -77,12 +79,14 @@ class Refits:
     def bootstrap(self, seed: int, size: int | None = None) -> tuple[float, Array]:
         """Return the adjusted Rand index, and each segment's Jaccard overlap, for one resample.
 
-        It has as many rows as X, or `size`.
+        It has as many rows as X, or `size`. Any of `n_segments` that X lacks has an overlap of 0.
         """
         n_rows = len(self.labels)
         index = np.random.default_rng(seed).integers(n_rows, size=size or n_rows)
         table = overlaps(self.labels, self._segments(index, seed), self.weight)
-        return adjusted_rand(table, n_rows), best_jaccard(table)
+        jaccard = best_jaccard(table)
+        lacking = np.zeros(max(self.n_segments - len(jaccard), 0))
+        return adjusted_rand(table, n_rows), np.append(jaccard, lacking)
 
     def split_half(self, seed: int) -> float:
         """Return the adjusted Rand index between the models of two random halves."""

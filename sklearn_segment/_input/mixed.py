@@ -181,6 +181,11 @@ class Schema:
         return np.array([seen is not None for seen in self.levels])
 
     @property
+    def places(self) -> Array:
+        """The position of each column in a table that has the numeric ones first."""
+        return np.argsort(np.argsort(self.is_categorical, kind="stable"))
+
+    @property
     def n_levels(self) -> tuple[int, ...]:
         """The number of levels of each categorical column."""
         return tuple(map(len, self.categories))

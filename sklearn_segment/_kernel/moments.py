@@ -1,5 +1,6 @@
 """Weighted moments and category counts of groups of rows: summaries that merge."""
 
+import operator
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -115,6 +116,14 @@ class Moments:
         deviation = np.sqrt(divide_or_zero(self.squares, np.maximum(self.present - ddof, 0)))
         return np.where(deviation > 4 * np.spacing(np.abs(self.mean)), deviation, 0.0)
 
+    def holds_only(self, a: Array, b: Array) -> Array:
+        """Return where a column whose values lie between `a` and `b` has no others.
+
+        Only then is its variance (mean - a) (b - mean).
+        """
+        variance = (self.mean - a) * (b - self.mean)
+        return np.isclose(self.deviation() ** 2, variance, rtol=1e-6, atol=0)
+
     def z_unit(self) -> Array:
         """Return the deviations by which one group that weighs in cases gets its z-scores."""
         return self.deviation(ddof=1 if self.weight[0] > 1 + 1e-9 else 0)[0]
@@ -211,7 +220,7 @@ def group_moments(rows: Rows, labels: Array | None = None, n_groups: int = 1) ->
         return reduce_threads(
             lambda block: _in_two_passes(rows[block], labels[block], n_groups), Moments.merge, parts
         )
-    sums = reduce_threads(lambda b: _raw_sums(rows[b], labels[b], n_groups), np.add, parts)
+    sums = reduce_threads(lambda b: _raw_sums(rows[b], labels[b], n_groups), operator.add, parts)
     weight, mean, raw, counts = np.split(sums, [1, 1 + p, 1 + 2 * p], axis=1)
     mean = divide_or_zero(mean, weight)
     found = Moments(weight[:, 0], weight.repeat(p, axis=1), mean, raw - weight * mean**2, counts)

@@ -19,7 +19,7 @@ from sklearn_segment._kernel.within import assign_within
 from sklearn_segment._model import expression as ex
 from sklearn_segment._model.elimination import Elimination
 from sklearn_segment._model.expression import Expression
-from sklearn_segment._model.rule import Cells, ClusterRule, Verdict, blockwise
+from sklearn_segment._model.rule import Cells, ClusterRule, Scoring, blockwise
 from sklearn_segment._model.training import Training
 from sklearn_segment._records import record
 from sklearn_segment._typing import Array
@@ -107,7 +107,7 @@ class NearestCentre(ClusterRule):
         found = (ex.case((ex.call("present", x), share), otherwise=0.0) for x, share in parts)
         return list(map(ex.total, terms)), ex.named("shared", ex.total(found) / shares.sum())
 
-    def expression(self, cells: Cells) -> Verdict:
+    def expression(self, cells: Cells) -> Scoring:
         metric, (far, shared) = self.metric, self._distance_expressions(cells)
         # Scaling up to a whole row changes no order of distances, only what is within reach.
         is_bounded = self.threshold < np.inf or self.offsets is not None
@@ -136,12 +136,12 @@ class NearestCentre(ClusterRule):
             )
             label = ex.case((ex.call("not", ex.call("any", *others)), label))
         if metric.is_diagonal and metric.shares is None:
-            return Verdict(ex.case((cells.is_empty, -1), otherwise=label))
+            return Scoring(ex.case((cells.is_empty, -1), otherwise=label))
         if metric.angle is None and metric.whitening is None:
-            return Verdict(ex.case((shared > 0, label), otherwise=-1))
+            return Scoring(ex.case((shared > 0, label), otherwise=-1))
         needs_room = metric.whitening is not None and cells.expects_gaps.any()
         label = ex.case((cells.is_empty, -1), (shared > 0, label))
-        return Verdict(label, lacks_skips=bool(needs_room and not self._may_lack(cells)))
+        return Scoring(label, lacks_skips=bool(needs_room and not self._may_lack(cells)))
 
 
 def _as_expected(Z: list[Expression], precision: Array, places: list[int]) -> list[Expression]:
@@ -225,7 +225,7 @@ class NearestMembers(ClusterRule):
     def points(self, rows: Rows) -> tuple[Array, Metric]:
         raise ValueError("This needs the rows themselves, not metric='precomputed'.")
 
-    def expression(self, cells: Cells) -> Verdict:
+    def expression(self, cells: Cells) -> Scoring:
         raise ValueError("An export needs a model of the columns, not metric='precomputed'.")
 
 

@@ -17,7 +17,7 @@ from sklearn_segment._kernel.threads import map_threads
 from sklearn_segment._model import expression as ex
 from sklearn_segment._model.expression import Expression
 from sklearn_segment._model.normals import Normals, WideNormals
-from sklearn_segment._model.rule import Cells, Rule, Verdict, named_scores
+from sklearn_segment._model.rule import Cells, Rule, Scoring, named_scores
 from sklearn_segment._model.training import Training
 from sklearn_segment._records import record
 from sklearn_segment._typing import Array
@@ -204,7 +204,7 @@ class Discriminant(Rule):
             return GapScores(mixture.expressions_with_gaps(Z, places), needed)
         return None if self.normals.are_separate else self._listed(cells, behind)
 
-    def expression(self, cells: Cells) -> Verdict:
+    def expression(self, cells: Cells) -> Scoring:
         every, widths = cells.numbers + cells.codes, [1] * len(cells.numbers) + [*cells.n_levels]
         behind = np.arange(len(every)).repeat(widths)[self.normals.columns]
         conditions = [ex.call("present", every[j]) for j in np.unique(behind)]
@@ -221,4 +221,4 @@ class Discriminant(Rule):
         label = ex.best(list(possible.values()), list(possible))
         label = ex.case((ex.call("all", *conditions), label)) if conditions else label
         lacks_skips = cells.expects_gaps[behind].any() and not (gaps and gaps.has_all_expected)
-        return Verdict(label, possible, bool(lacks_skips))
+        return Scoring(label, possible, bool(lacks_skips))

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 from sklearn_segment._input.numeric import LARGEST
 from sklearn_segment._model import expression as ex
 from sklearn_segment._model.expression import Expression
-from sklearn_segment._model.rule import Verdict
+from sklearn_segment._model.rule import Scoring
 from sklearn_segment._typing import Array
 
 _LEAST_EXPONENT = -700.0  # a little lower, EXP underflows, which is an error in PostgreSQL
@@ -28,7 +28,7 @@ class Formulas(NamedTuple):
         The conditions that a pipeline's steps put on a row, and what is wrong with the columns
         that one reads if it fails.
     lacks_skips : bool
-        As in `Verdict`.
+        As in `Scoring`.
     """
 
     number: Expression
@@ -42,26 +42,26 @@ class Formulas(NamedTuple):
     @classmethod
     def of(
         cls,
-        verdict: Verdict,
+        scoring: Scoring,
         requirements: dict[Expression, str],
         segment_of: Array,
         labels: list[Any],
         names: list[str],
     ) -> "Formulas":
-        """Turn a rule's verdict into that of the segments which `segment_of` makes of its own."""
+        """Turn a rule's `Scoring` into that of the segments which `segment_of` makes of its own."""
         numbers = dict(enumerate(segment_of.tolist())) | {-1: -1}
-        verdict = _renumbered(verdict, numbers)
-        number = ex.named("segment", ex.relabelled(verdict.segment, numbers))
+        scoring = _renumbered(scoring, numbers)
+        number = ex.named("segment", ex.relabelled(scoring.segment, numbers))
         label = ex.relabelled(number, dict(enumerate(labels)) | _unassigned(labels))
         name = ex.relabelled(number, dict(enumerate(names)))
-        if not verdict.scores:
-            return cls(number, label, name, [], None, requirements, verdict.lacks_skips)
-        top = ex.named("top_score", ex.greatest(list(verdict.scores.values())))
+        if not scoring.scores:
+            return cls(number, label, name, [], None, requirements, scoring.lacks_skips)
+        top = ex.named("top_score", ex.greatest(list(scoring.scores.values())))
         odds = {
             i: ex.named(
                 f"odds_{numbers[i]}", ex.call("exp", ex.greatest([score - top, _LEAST_EXPONENT]))
             )
-            for i, score in verdict.scores.items()
+            for i, score in scoring.scores.items()
         }
         whole = ex.named("all_odds", ex.total(odds.values()))
         probabilities = [
@@ -72,10 +72,10 @@ class Formulas(NamedTuple):
             own = ex.case((number >= 0, 1.0 / ex.total(x.args[0] for x in odds.values())))
         else:
             own = ex.case(*((number.equals(i), p) for i, p in enumerate(probabilities)))
-        return cls(number, label, name, probabilities, own, requirements, verdict.lacks_skips)
+        return cls(number, label, name, probabilities, own, requirements, scoring.lacks_skips)
 
 
-def _renumbered(verdict: Verdict, numbers: dict[int, int]) -> Verdict:
+def _renumbered(scoring: Scoring, numbers: dict[int, int]) -> Scoring:
     """Name each score after the segment that users know, not after the rule's own."""
     stems = "score", "distance"
     names = {f"{stem}_{own}": f"{stem}_{new}" for own, new in numbers.items() for stem in stems}
@@ -84,9 +84,9 @@ def _renumbered(verdict: Verdict, numbers: dict[int, int]) -> Verdict:
         is_score = new.op == "named" and new.value in names
         return ex.named(names[new.value], *new.args) if is_score else new
 
-    own = verdict.scores or {}
-    segment, *scores = ex.rewritten([verdict.segment, *own.values()], rename)
-    return verdict._replace(segment=segment, scores=dict(zip(own, scores, strict=True)))
+    own = scoring.scores or {}
+    segment, *scores = ex.rewritten([scoring.segment, *own.values()], rename)
+    return scoring._replace(segment=segment, scores=dict(zip(own, scores, strict=True)))
 
 
 def within_range(x: Expression, requirements: dict[Expression, str]) -> Expression:

@@ -13,7 +13,7 @@ from sklearn_segment._model.expression import Expression
 from sklearn_segment._model.rule import (
     Cells,
     ClusterRule,
-    Verdict,
+    Scoring,
     blockwise,
     highest,
     named_scores,
@@ -111,7 +111,7 @@ class MergeCost(ClusterRule):
         labels[~is_complete(rows)] = -1
         return labels
 
-    def expression(self, cells: Cells) -> Verdict:
+    def expression(self, cells: Cells) -> Scoring:
         Z, rule = self.scaling.expressions(cells.numbers), self._quadratic(len(cells.codes))
 
         def distance(i: int) -> Expression:
@@ -129,7 +129,7 @@ class MergeCost(ClusterRule):
         if self.cutoff < np.inf:
             found = [ex.case((s <= -self.cutoff, -1), otherwise=i) for i, s in enumerate(scores)]
         gaps = (ex.call("missing", cell) for cell in cells.numbers + cells.codes)
-        return Verdict(ex.case((ex.call("any", *gaps), -1), otherwise=highest(scores, found)))
+        return Scoring(ex.case((ex.call("any", *gaps), -1), otherwise=highest(scores, found)))
 
 
 def _growth(count: Array) -> Array:

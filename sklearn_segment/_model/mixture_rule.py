@@ -14,7 +14,7 @@ from sklearn_segment._model.mixture import Mixture
 from sklearn_segment._model.rule import (
     Cells,
     ClusterRule,
-    Verdict,
+    Scoring,
     blockwise,
     highest,
     named_scores,
@@ -159,7 +159,7 @@ class MixtureRule(ClusterRule):
         labels[~has_any_cell(rows)] = -1
         return labels
 
-    def expression(self, cells: Cells) -> Verdict:
+    def expression(self, cells: Cells) -> Scoring:
         scaled = self.space.expressions(cells)
         Z, scores = scaled.numbers, self.mixture.expressions(scaled.numbers)
         columns, covariance = self.space.scaling.columns, self.mixture.covariance
@@ -189,7 +189,7 @@ class MixtureRule(ClusterRule):
         label = highest(scores, found)
         label = ex.case((ex.call("all", *needed), label)) if needed else label
         label = ex.case((cells.is_empty, -1), otherwise=label)
-        return Verdict(label, dict(enumerate(scores)), lacks_skips)
+        return Scoring(label, dict(enumerate(scores)), lacks_skips)
 
 
 def outlier_cutoffs(n_numbers: int) -> Array:

@@ -53,7 +53,7 @@ class Cells(NamedTuple):
         ]
 
 
-class Verdict(NamedTuple):
+class Scoring(NamedTuple):
     """What a rule makes of one row, as expressions.
 
     `segment` is the rule's own number, or -1. It is missing for a row that `check` refuses, or
@@ -82,7 +82,7 @@ class Rule(ABC):
         """Return the rows as coordinates, and the distance by which the rule compares them."""
 
     @abstractmethod
-    def expression(self, cells: Cells) -> Verdict:
+    def expression(self, cells: Cells) -> Scoring:
         """Write `labels` and `probabilities` as formulas."""
 
     def unchecked_labels(self, numbers: Array) -> Array | None:

@@ -338,8 +338,8 @@ class Segmentation:
         columns = np.array(list(map(ex.named, training.header.names, outputs)))
         numbers, codes = (list(columns[schema.is_categorical == kind]) for kind in (False, True))
         expects_gaps = np.isin(np.argsort(schema.is_categorical, kind="stable"), schema.gaps)
-        verdict = self.rule.expression(Cells(numbers, codes, schema.n_levels, expects_gaps, room))
-        return Formulas.of(verdict, needs, self.segment_of, self.labels.tolist(), self.names)
+        scoring = self.rule.expression(Cells(numbers, codes, schema.n_levels, expects_gaps, room))
+        return Formulas.of(scoring, needs, self.segment_of, self.labels.tolist(), self.names)
 
 
 @dataclass(frozen=True)
@@ -350,12 +350,17 @@ class Solution:
     labels: Array | None
 
 
-def default_names(labels: list[Any]) -> list[str]:
-    """Return "Segment 1" and so on for numbers, counted from 1, and other labels as text."""
+def from_one(labels: list[Any]) -> list[Any]:
+    """Return numbers as counted from 1, and other labels as text."""
     if all(type(label) in (int, float) for label in labels):
         first = int(0 in labels)
-        return [f"Segment {int(label) + first}" for label in labels]
+        return [int(label) + first for label in labels]
     return list(map(str, labels))
+
+
+def default_names(labels: list[Any]) -> list[str]:
+    """Return "Segment 1" and so on for numbers, and other labels as text."""
+    return [f"Segment {label}" if type(label) is int else label for label in from_one(labels)]
 
 
 def segmentation_of(model: Any) -> Segmentation | None:

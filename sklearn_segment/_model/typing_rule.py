@@ -7,7 +7,7 @@ import numpy as np
 from sklearn_segment._kernel.rows import Rows, is_complete
 from sklearn_segment._model import expression as ex
 from sklearn_segment._model.discriminant import Discriminant
-from sklearn_segment._model.rule import Cells, Verdict
+from sklearn_segment._model.rule import Cells, Scoring
 from sklearn_segment._model.scaling import bent_log
 from sklearn_segment._model.training import Training
 from sklearn_segment._records import record
@@ -74,17 +74,17 @@ class TypingRule(Discriminant):
     def _most_skipped(self, cells: Cells) -> int:
         return len(cells.expects_gaps) - self.min_answers
 
-    def expression(self, cells: Cells) -> Verdict:
+    def expression(self, cells: Cells) -> Scoring:
         numbers, every = list(cells.numbers), cells.numbers + cells.codes
         for j, unit in self.log_units.items():
             size = ex.call("log1p", abs(numbers[j]) / unit)
             numbers[j] = ex.named("log", ex.case((numbers[j] < 0, -size), otherwise=size))
         may_skip = np.full(len(every), self.min_answers < len(every))  # whatever the fit has seen
-        verdict = super().expression(cells._replace(numbers=numbers, expects_gaps=may_skip))
+        scoring = super().expression(cells._replace(numbers=numbers, expects_gaps=may_skip))
         count = ex.named("answers", ex.n_present(every))
         too_few = [count < self.min_answers]
         if self.min_answers and 0 < len(self.ticks) < len(every):
             unticked = (ex.case((every[j].equals(0.0), 1), otherwise=0) for j in self.ticks)
             too_few.append(count <= ex.total(unticked))
-        segment = ex.case((ex.call("any", *too_few), -1), otherwise=verdict.segment)
-        return verdict._replace(segment=segment)
+        segment = ex.case((ex.call("any", *too_few), -1), otherwise=scoring.segment)
+        return scoring._replace(segment=segment)

@@ -32,8 +32,8 @@ from sklearn_segment.inspection._stability import Stability
 from sklearn_segment.inspection._structure import Structure
 from sklearn_segment.inspection._verdict import MOST_REFITS, Verdict, sample_size, verdict_of
 from sklearn_segment.inspection._wording import ValueLabels
-from sklearn_segment.plot import SegmentMapDisplay
 from sklearn_segment.plot._base import some_rows
+from sklearn_segment.plot._map import RANDOM_AXIS, SegmentMapDisplay
 
 
 class SegmentationReport(Contents):
@@ -146,7 +146,7 @@ def _map_of(subject: Subject) -> SegmentMapDisplay:
     rows = Rows.of(part.points(), part.weight)
     display = SegmentMapDisplay.of_rows(rows, part.codes, "canonical", subject.naming.tags)
     display.axis_names = [
-        name if name.startswith("Random") else f"Blend {j + 1} of the variables"
+        name if name == RANDOM_AXIS else f"Blend {j + 1} of the variables"
         for j, name in enumerate(display.axis_names)
     ]
     return display

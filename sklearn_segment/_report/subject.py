@@ -15,7 +15,12 @@ from sklearn_segment._input.models import steps_of
 from sklearn_segment._input.names import Names, place_of, renamed
 from sklearn_segment._input.weights import read_weights
 from sklearn_segment._model.choice import Choice
-from sklearn_segment._model.segmentation import Segmentation, default_names, segmentation_of
+from sklearn_segment._model.segmentation import (
+    Segmentation,
+    default_names,
+    from_one,
+    segmentation_of,
+)
 from sklearn_segment._typing import Array, Data
 from sklearn_segment.inspection._study import Study, check_has_weights, standard_scores
 
@@ -44,7 +49,7 @@ class Naming:
         titles = own_names or default_names(labels)
         if names is not None:
             titles = renamed(names, titles, labels)
-        tags = [name.removeprefix("Segment ") for name in default_names(labels)]
+        tags = list(map(str, from_one(labels)))
         if titles != [f"Segment {tag}" for tag in tags]:
             tags = [ascii_uppercase[j % 26] * (1 + j // 26) for j in range(len(labels))]
         return cls(labels, titles, tags)

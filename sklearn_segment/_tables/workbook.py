@@ -24,6 +24,7 @@ MAX_ROWS, MAX_COLUMNS = 1_048_576, 16_384  # of an Excel sheet
 LINE_HEIGHT = 15  # points, for the default font
 _NARROWEST, _WIDEST = 10, 48  # of a table's columns, in characters; longer text is wrapped
 
+_UNITS = {"%": "%", "M": ',,"M"', "B": ',,,"B"', "T": ',,,,"T"'}
 STYLES: dict[str, dict[str, Any]] = {
     "title": {"bold": True, "font_size": 16, "font_color": "#0B4F79"},
     "heading": {"bold": True, "font_size": 12, "font_color": "#0B4F79"},
@@ -104,7 +105,7 @@ class Book:
             shown.append([header, *texts])
             for i, (value, text) in enumerate(zip(values.tolist(), texts, strict=True), row + 1):
                 if not is_text and _is_number(value):
-                    style = self.style("cell", num_format=_number_format(header, text))
+                    style = self.style("cell", num_format=_column_format(header, text))
                     sheet.write_number(i, j, value, style)
                 else:
                     sheet.write(i, j, text, self.style("cell", "text", align=side))
@@ -173,12 +174,21 @@ def _is_number(value: Any) -> bool:
     return isinstance(value, Real) and not isinstance(value, bool) and np.isfinite(float(value))
 
 
-def _number_format(header: str, text: str) -> str:
-    """Return the Excel format that shows a number as `text` does; a percentage to one decimal."""
+def format_like(text: str) -> str:
+    """Return the Excel format that shows a figure as `text` does."""
+    if text[0] in "<>":
+        return f'"{text}"'
+    if "e" in text:
+        return "0.00E+00"
+    digits, unit = (text[:-1], text[-1]) if text[-1] in _UNITS else (text, "")
+    whole, point, decimals = digits.partition(".")
+    return ("#,##0" if "," in whole else "0") + point + "0" * len(decimals) + _UNITS.get(unit, "")
+
+
+def _column_format(header: str, text: str) -> str:
+    """Return the format of a table's cell. Percentages get one decimal, and p-values three."""
     if header.endswith("%"):
         return "0.0"
     if text.startswith("<"):
         return '[<0.001]"<0.001";0.000'
-    if "e" in text:
-        return "0.00E+00"
-    return "#,##0" + "." * ("." in text) + "0" * len(text.partition(".")[2])
+    return format_like(text)

@@ -35,18 +35,17 @@ def _written(kind: str, sql: str, *args: Expression) -> Expression:
 def two_valued_columns(segmentation: Segmentation) -> set[int]:
     """Return the user's columns that held only 0 and 1 in the fit, as booleans do.
 
-    A column whose values lie between a and b has the variance (mean - a) (b - mean) only if it
-    has no others. That is tested where the rule reads it, after any steps.
+    That is tested where the rule reads them, after any steps.
     """
     training, total = segmentation.training, segmentation.groups.total()
     outputs, _ = segmentation.column_formulas()
     numbers = compress(outputs, ~training.schema.is_categorical)
     found = set()
-    for x, mean, deviation in zip(numbers, total.mean[0], total.deviation()[0], strict=False):
+    for j, x in zip(range(total.mean.shape[1]), numbers, strict=False):
         readers = {node.op for node in ex.in_order(x) if node.op in ex.READERS}
         if len(columns := ex.columns_of(x)) == 1 and readers <= {"number", "blank"}:
             a, b = evaluate([x], {columns[0]: Column("", np.array([0.0, 1.0]))}, 2)[:, 0]
-            if np.isclose(deviation**2, (mean - a) * (b - mean), rtol=1e-6, atol=0):
+            if total.holds_only(a, b)[0, j]:
                 found.update(columns)
     return found
 

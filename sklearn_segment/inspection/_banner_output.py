@@ -6,7 +6,14 @@ from itertools import groupby
 from typing import NamedTuple
 
 from sklearn_segment._tables.cells import display_width
-from sklearn_segment._tables.workbook import MAX_COLUMNS, MAX_ROWS, STYLES, Book, height
+from sklearn_segment._tables.workbook import (
+    MAX_COLUMNS,
+    MAX_ROWS,
+    STYLES,
+    Book,
+    format_like,
+    height,
+)
 
 _ARROWS, _SIDES = {1: "▲", 0: "", -1: "▼"}, {1: ("high",), 0: (), -1: ("low",)}
 _LABEL_WIDTH, _FIGURE_WIDTH, _MARK_WIDTH = 52, 9, 6  # in characters, at least
@@ -81,18 +88,6 @@ def banner_html(
     )
 
 
-def _number_format(text: str) -> str:
-    """Return the Excel format that shows a figure as `text` does."""
-    if text[0] in "<>":
-        return f'"{text}"'
-    if "e" in text:
-        return "0.00E+00"
-    digits, unit = (text, "") if text[-1].isdigit() else (text[:-1], text[-1])
-    whole, point, decimals = digits.partition(".")
-    endings = {"": "", "%": "%", "M": ',,"M"', "B": ',,,"B"', "T": ',,,,"T"'}
-    return ("#,##0" if "," in whole else "0") + point + "0" * len(decimals) + endings[unit]
-
-
 def write_banner(
     book: Book, headers: list[str], letters: list[str], lines: list[Line], notes: Iterable[str]
 ) -> None:
@@ -132,7 +127,7 @@ def write_banner(
             names = (*look, *_SIDES[cell.sign], *["note"] * (cell.flag == "**"))
             if cell.text:
                 value = cell.value / 100 if line.kind in ("share", "net") else cell.value
-                style = book.style(*names, bold=is_bold, num_format=_number_format(cell.text))
+                style = book.style(*names, bold=is_bold, num_format=format_like(cell.text))
                 sheet.write_number(row, 1 + 2 * j, value, style)
             else:
                 sheet.write_blank(row, 1 + 2 * j, None, book.style(*names))

@@ -103,7 +103,7 @@ class Figures:
         if found.weights.is_survey(weight_type):
             units = divide_or_zero(weights, found.squares)
         self.n_rows, self.effective_sizes = found.rows[0].astype(np.int64), self.sizes * units[0]
-        columns = 1 + np.argsort(np.argsort(schema.is_categorical, kind="stable"))
+        columns = 1 + schema.places
         self.bases, self.unweighted_bases = weights[columns], found.rows[columns].astype(np.int64)
         self.effective_bases = self.bases * units[columns]
         self.value_labels = [wording.answers(name) for name in found.names]

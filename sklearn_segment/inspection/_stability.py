@@ -67,7 +67,7 @@ class Stability(Summary):
 
 def refits_of(study: Study) -> Refits:
     """Return refits of the study's model, which keep its number of clusters."""
-    return Refits(study.final, study.seen, study.weight, study.labels)
+    return Refits(study.final, study.seen, study.weight, study.labels, study.n_segments)
 
 
 def read_counts(n_clusters: int | Iterable[int]) -> list[int]:
@@ -92,11 +92,6 @@ def stability_of(
     jobs = [(refits, seed) for refits in map(refits_of, studies) for seed in seeds.tolist()]
     bootstrap, jaccard, split_half = zip(*run_jobs(resample, jobs, n_jobs), strict=True)
     by_study = [np.array(jaccard[i : i + len(seeds)]) for i in range(0, len(jobs), len(seeds))]
-    # A segment so rare that the sample holds none of it does not come back.
-    by_study = [
-        np.pad(values, [(0, 0), (0, study.n_segments - values.shape[1])])
-        for study, values in zip(studies, by_study, strict=True)
-    ]
     return Stability(
         np.reshape(bootstrap, (len(studies), -1)),
         np.reshape(split_half, (len(studies), len(seeds) * halves)),

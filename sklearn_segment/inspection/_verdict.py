@@ -141,7 +141,6 @@ def verdict_of(
     while not rand or (n_refits is None and needs_more(jaccard, sizes, *budgets)):
         jobs = seeds[len(rand) :][: n_refits or _ROUND]
         for index, own in run_jobs(partial(refits.bootstrap, size=n_drawn), jobs, n_jobs):
-            own = np.pad(own, (0, len(sizes) - len(own)))
             jaccard = np.vstack([jaccard, np.where(is_checked, own, np.nan)])
             rand.append(index)
     return Verdict(sizes, n_groups, np.array(rand), jaccard, n_drawn)

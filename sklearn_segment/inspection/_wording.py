@@ -68,8 +68,8 @@ class Wording:
         present = titles(numbered(labels, self.number_from))
         return dict(zip(labels, renamed(self.names, present, labels), strict=True))
 
-    def texts(self, columns: list[Any]) -> list[str]:
-        """Return each column's label, or else its name; a repeated label also gets the name."""
+    def labels(self, columns: list[Any]) -> list[str]:
+        """Return each column's label, or else its name."""
         labels: Any = {} if self.variable_labels is None else self.variable_labels
         names = display_names(columns)
         if hasattr(labels, "get"):
@@ -79,9 +79,12 @@ class Wording:
                 f"variable_labels lists {len(labels)} texts, but X has {len(names)} columns. Pass "
                 "a mapping from column names, such as pyreadstat's meta.column_names_to_labels."
             )
-        texts = [_one_line(name, label) or name for name, label in zip(names, labels, strict=True)]
-        uses = Counter(texts)
-        pairs = zip(names, texts, strict=True)
+        return [_one_line(name, label) or name for name, label in zip(names, labels, strict=True)]
+
+    def texts(self, columns: list[Any]) -> list[str]:
+        """Return the `labels`, of which a repeated one also gets its column's name."""
+        uses = Counter(texts := self.labels(columns))
+        pairs = zip(display_names(columns), texts, strict=True)
         return [
             f"{text} ({name})" if uses[text] > 1 and text != name else text for name, text in pairs
         ]

@@ -15,6 +15,7 @@ from sklearn_segment.inspection._study import Study
 from sklearn_segment.plot._base import Display, some_rows
 from sklearn_segment.plot._scatter import draw_groups, draw_hulls
 
+RANDOM_AXIS = "Random spread (the rows lie on a line)"
 _RIDGE = 0.05  # keeps a column on which a segment is constant from taking an axis for itself
 
 
@@ -92,7 +93,7 @@ class SegmentMapDisplay(Display):
         points = np.hstack([points, more])[:, :2]
         if np.linalg.matrix_rank(Z, rtol=1e-10) < 2:  # a second axis would show rounding errors
             points[:, 1] = np.random.default_rng(0).uniform(-1, 1, len(points))
-            names[1] = "Random spread (the rows lie on a line)"
+            names[1] = RANDOM_AXIS
         drawn = Rows.of(points, rows.sample_weight)
         centers = group_moments(drawn, labels, max(labels.max() + 1, 1)).mean
         return cls(points, labels, centers, axis_names=names, names=segment_names)

@@ -67,7 +67,8 @@ class ThresholdMethod:
             while True:
                 labels = None
                 if self.method == "sequential" and known is not None and len(known) == len(rows):
-                    labels, known, others = known, None, np.flatnonzero(known < 0)
+                    others = np.flatnonzero(known < 0)
+                    labels, known = known, None
                     labels[others] = rule.labels(rows[others]) if len(others) else -1
                 elif self.method == "optimizing":
                     result = optimize(

@@ -76,17 +76,14 @@ def importances(segmentation: Segmentation) -> tuple[Array, Array]:
     """Return each column's -log p over the largest, overall and within each segment."""
     schema, cases = segmentation.training.schema, segmentation.training.cases
     groups, n_levels = segmentation.groups.scaled(cases), schema.n_levels
-    columns = np.argsort(np.argsort(schema.is_categorical, kind="stable"))
     total, parts = groups.total(), anova(groups)
     shifts = groups.present * (groups.mean - total.mean) ** 2 * (parts.between > 0)
     overall = [log_f_tail(*parts)]
     within = [log_f_tail(shifts, groups.squares, np.ones_like(shifts), groups.present - 1)]
     if segmentation.extremes is not None:
         # A column of two values is a category. Its F is infinite if the segments follow it.
-        (low, high), variance = segmentation.extremes, total.deviation()[0] ** 2
-        of_two_values = (total.mean[0] - low) * (high - total.mean[0])
-        is_flag = np.isclose(variance, of_two_values, rtol=1e-6, atol=0)
-        chi_squares = divide_or_zero(shifts, variance)
+        is_flag = total.holds_only(*segmentation.extremes)[0]
+        chi_squares = divide_or_zero(shifts, total.deviation()[0] ** 2)
         overall[0][is_flag] = log_chi_square_tail(chi_squares.sum(0), parts.df_between)[is_flag]
         within[0][:, is_flag] = log_chi_square_tail(chi_squares, np.ones_like(shifts))[:, is_flag]
     for counts in level_tables(groups.counts, n_levels):
@@ -95,5 +92,5 @@ def importances(segmentation: Segmentation) -> tuple[Array, Array]:
         misfit = misfits(counts).sum(axis=1, keepdims=True)
         within.append(log_chi_square_tail(misfit, np.count_nonzero(counts.sum(axis=0)) - 1))
     logs = np.abs(np.vstack([np.concatenate(overall), np.hstack(within)])) * (len(groups) > 1)
-    scaled = divide_or_zero(logs, logs.max(axis=1, keepdims=True))[:, columns]
+    scaled = divide_or_zero(logs, logs.max(axis=1, keepdims=True))[:, schema.places]
     return scaled[0], scaled[1:]

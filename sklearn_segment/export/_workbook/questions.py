@@ -84,7 +84,7 @@ def questions_of(
     """Describe the columns at the positions `asked`."""
     names, outputs = segmentation.header.names, segmentation.column_formulas()[0]
     columns: list[Any] = segmentation.header.given or list(range(len(names)))
-    texts = Wording(names=None, variable_labels=variable_labels).texts(columns)
+    labels = Wording(names=None, variable_labels=variable_labels).labels(columns)
     if not isinstance(valid_answers, Mapping | None):
         raise TypeError(f"valid_answers must be a dict by column name; got {valid_answers!r}.")
     stated = {str(name): answers for name, answers in (valid_answers or {}).items()}
@@ -96,7 +96,7 @@ def questions_of(
 
     questions = []
     for j in asked:
-        ops, label = {node.op for node in readers[j]}, texts[j].removesuffix(f" ({names[j]})")
+        ops, label = {node.op for node in readers[j]}, labels[j]
         is_number = "number" in ops or ops == {"blank"}
         wording = label if label == names[j] else f"{names[j]}: {label}"
         question = Question(j, names[j], wording, is_number)
