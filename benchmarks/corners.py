@@ -9,6 +9,7 @@ checks the answers.
 import argparse
 import warnings
 from functools import partial
+from tempfile import TemporaryDirectory
 
 import betula_cluster
 import fastcluster
@@ -19,12 +20,14 @@ from scipy.spatial.distance import cdist
 from sklearn import metrics as their_metrics
 from sklearn.cluster import KMeans
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.mixture import GaussianMixture
 
 from benchmarks.shapes import SHAPES, blobs
 from benchmarks.timing import duration, peak_megabytes, race
 from sklearn_segment import (
     FisherDiscriminant,
     HierarchicalClustering,
+    LatentClassAnalysis,
     ThresholdClustering,
     TwoStepBIRCH,
     WardKMeansTwoStage,
@@ -37,6 +40,7 @@ MILLION = 1_000_000
 NARROW, WIDE = 3, 24
 KMEANS = partial(KMeans, 8, random_state=0)
 BETULA = partial(betula_cluster.Betula, 8, method="ward")
+MIXTURE = partial(GaussianMixture, 8, covariance_type="diag", random_state=0)
 LDA = partial(LinearDiscriminantAnalysis, "eigen", shrinkage=1e-6)
 
 
@@ -73,6 +77,7 @@ ESTIMATORS = {
     ),
     "TwoStep": (TwoStepBIRCH, BETULA, MILLION),
     "TwoStep spss": (partial(TwoStepBIRCH, method="spss"), BETULA, MILLION),
+    "latent classes": (partial(LatentClassAnalysis, 8), MIXTURE, MILLION),
     "threshold": (ThresholdClustering, KMEANS, MILLION),
     "threshold optimizing": (partial(ThresholdClustering, method="optimizing"), KMEANS, MILLION),
     "discriminant": (FisherDiscriminant, LDA, MILLION),
@@ -94,6 +99,24 @@ def with_model(function):
     return lambda X, y: function(WardKMeansTwoStage(8), X)
 
 
+def after_fit(function):
+    """Give `function` a model of the first rows, which takes some milliseconds to fit."""
+    return lambda X, y: function(WardKMeansTwoStage(8).fit(X[:300]), X)
+
+
+def saved(write):
+    with TemporaryDirectory() as folder:
+        write(f"{folder}/book.xlsx")
+
+
+def banner(X, y):
+    saved(inspection.profile_segments(X, y).to_excel)
+
+
+def migration(model, X):
+    return inspection.segment_migration(model, model, X, X)
+
+
 FUNCTIONS = {
     "distances": (lambda X, y: metrics.pairwise_distances(X), lambda X, y: cdist(X, X), 5000),
     "silhouette": (metrics.silhouette_score, their_metrics.silhouette_score, 20_000),
@@ -104,6 +127,13 @@ FUNCTIONS = {
     "structure": (with_model(inspection.structure_test), None, MILLION),
     "report": (with_model(lambda *a: inspection.segmentation_report(*a).to_html()), None, MILLION),
     "SQL": (lambda X, y: export.to_sql(TwoStepBIRCH().fit(X)), None, MILLION),
+    "SQL query": (after_fit(lambda m, X: export.to_sql_query(m, "t", dialect="duckdb")), None, 300),
+    "workbook": (after_fit(lambda m, X: saved(partial(export.to_excel, m))), None, 300),
+    "banner": (banner, grouped, MILLION),
+    "rules": (inspection.segment_rules, None, MILLION),
+    "comparison": (with_model(inspection.compare_solutions), None, MILLION),
+    "migration": (after_fit(migration), None, MILLION),
+    "new data": (after_fit(inspection.check_new_data), None, MILLION),
 }
 
 INTERFACES = {

@@ -61,9 +61,10 @@ default="separation"
         always exact. k-means uses all rows.
     n_init : int or "auto", default="auto"
         The most starts of k-means: the first stage's centroids, and then random ones, tried on
-        the tree's leaves. If the first dozen agree, no more are tried. The best replaces the first
-        stage's if it lowers the inertia by over 0.1%, or on a sample by more than chance would.
-        "auto" is 100, and up to 1,000 on few leaves. With 1, this is the textbook's procedure.
+        the tree's leaves. They end early if clear gaps part the clusters, or the first dozen
+        agree. The best replaces the first stage's if it lowers the inertia by over 0.1%, or on a
+        sample by more than chance would. "auto" is 100, and up to 1,000 on few leaves. With 1,
+        this is the textbook's procedure.
     max_iter : int, default=300
         The most k-means iterations.
     tol : float, default=1e-4
