@@ -57,20 +57,25 @@ def _steps(X: Array, weight: Array, heaps: bool) -> Array:
     if len(X) >= _MANY_VALUES and rises.min() > 0:
         rises.partition(middle := (len(X) - 2) // 2)
         return rises[:, middle]
-    rises = np.hstack([np.zeros((len(rises), 1)), rises])
-    n_steps = np.count_nonzero(rises > 0, axis=1)
-    step = np.sort(np.where(rises > 0, rises, np.inf))[np.arange(len(values)), (n_steps - 1) // 2]
+    # From here on each column has a cell for each distinct value, and then NaN.
+    is_first = np.hstack([np.ones((len(values), 1), bool), rises > 0])
+    n_steps, each = np.count_nonzero(is_first, axis=1) - 1, np.arange(len(values))
+    firsts, is_present = np.flatnonzero(is_first), ~np.isnan(values)
+    is_used = np.arange(n_steps.max() + 2) <= n_steps[:, None]
+    distinct = np.full(is_used.shape, np.nan)
+    distinct[is_used] = values.take(firsts)
+    step = np.sort(np.diff(distinct, axis=1))[each, (n_steps - 1) // 2]
     step[n_steps == 0] = 0
     if not heaps:
         return step
-    shares = weight[np.argsort(columns, axis=1)] * ~np.isnan(values)
+    values, shares = distinct, np.zeros(is_used.shape)
+    in_order = weight.take(np.argsort(columns, axis=1)) * is_present
+    shares[is_used] = np.add.reduceat(in_order.ravel(), firsts)
     shares /= shares.sum(axis=1, keepdims=True)
-    heap = np.cumsum(rises > 0, axis=1) + len(X) * np.arange(len(values))[:, None]
-    heap_shares = np.bincount(heap.ravel(), shares.ravel(), X.size).reshape(values.shape)
     low, high = usual_range(values, shares, weight.sum())
     values = np.fmin(np.fmax(values, low[:, None]), high[:, None])
     variance = np.vecdot(shares, np.square(values - np.vecdot(shares, values)[:, None]))
-    as_if_rounded = 2 * np.sqrt(np.pi * variance) * np.vecdot(heap_shares, heap_shares)
+    as_if_rounded = 2 * np.sqrt(np.pi * variance) * np.vecdot(shares, shares)
     # On a short scale all values are heaps, and a wide spread is more likely a real gap.
     np.minimum(as_if_rounded, 1.5 * step, out=as_if_rounded, where=n_steps < SCALE_POINTS)
     return np.where(n_steps > 1, np.maximum(step, as_if_rounded), step)

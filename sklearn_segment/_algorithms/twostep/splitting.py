@@ -37,8 +37,7 @@ def _principal_scores(points: Array, weight: Array) -> Array:
 
 def _best_cuts(lines: Array, weight: Array) -> tuple[Array, Array]:
     """Return, for each centred line, the cut that takes out the most squares, and those squares."""
-    order = np.argsort(lines, axis=1)
-    values, weights = np.take_along_axis(lines, order, axis=1), weight[order]
+    values, weights = np.sort(lines, axis=1), weight.take(np.argsort(lines, axis=1))
     below, summed = weights.cumsum(axis=1)[:, :-1], (weights * values).cumsum(axis=1)[:, :-1]
     gains = summed**2 * weight.sum() / np.maximum(below * (weight.sum() - below), 1e-300)
     gains *= np.diff(values, axis=1) > 1e-9
@@ -56,6 +55,7 @@ def _split(scores: Array, numbers: Array, floor: Array, weight: Array) -> tuple[
     scores = scores - weight @ scores / size
     axis = np.linalg.eigh((scores.T * weight) @ scores)[1][:, -1]
     lines = np.vstack([scores @ axis, (numbers - weight @ numbers / size).T])
+    lines = np.ascontiguousarray(lines)
     cuts, gains = _best_cuts(lines, weight)
     explained = np.append(0.0, gains[1:] / (np.square(lines[1:]) @ weight + size * floor))
     best = explained.argmax() if explained.max() > GAPPED else 0
