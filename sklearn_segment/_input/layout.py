@@ -1,5 +1,6 @@
 """Notice a table that is not laid out as one header and one row for each case."""
 
+import operator
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -10,10 +11,11 @@ import numpy as np
 from sklearn_segment._input import text
 from sklearn_segment._input.columns import is_frame
 from sklearn_segment._input.params import listing
+from sklearn_segment._kernel.threads import blocks, reduce_threads
 from sklearn_segment._typing import Array
 
 _STAND_IN = re.compile(r"Unnamed: \d+|_duplicated_\d+|__UNNAMED__\d+|")
-_HEAD = 64  # rows that a total must stand out from, before all are added up
+_FEW_COMPARED = 64  # rows that a total must stand out from, before all are added up
 _FEWEST_ROWS = 8  # in fewer, a row can be the sum of the others by chance
 
 
@@ -63,12 +65,18 @@ def check_no_total(numbers: Array) -> None:
     if len(numbers) < _FEWEST_ROWS or not numbers.size:
         return
     last = np.abs(numbers[-1], dtype=np.float64)
-    stands_out = last > 1.5 * np.fmax.reduce(np.abs(numbers[:-1][:_HEAD], dtype=np.float64))
+    some = numbers[-2 :: -1 - len(numbers) // _FEW_COMPARED]
+    stands_out = last > 1.5 * np.fmax.reduce(np.abs(some, dtype=np.float64))
     if not stands_out.any() or 2 * np.count_nonzero(stands_out) < np.count_nonzero(last > 0):
         return
-    others = np.nan_to_num(np.asarray(numbers[:-1, stands_out], np.float64))
-    is_sum = np.isclose(numbers[-1, stands_out], others.sum(axis=0), rtol=1e-3, atol=0)
-    is_sum &= np.count_nonzero(others, axis=0) >= _FEWEST_ROWS // 2
+
+    def totals(block: slice) -> Array:
+        part = np.nan_to_num(numbers[block][:, stands_out].astype(np.float64), copy=False)
+        return np.array([part.sum(axis=0), np.count_nonzero(part, axis=0)])
+
+    sums, n_filled = reduce_threads(totals, operator.add, blocks(len(numbers) - 1, 16 * len(last)))
+    is_sum = np.isclose(numbers[-1, stands_out], sums, rtol=1e-3, atol=0)
+    is_sum &= n_filled >= _FEWEST_ROWS // 2
     if 2 * np.count_nonzero(is_sum) >= np.count_nonzero(last > 0):
         raise ValueError(
             "The last row of X is the sum of the others: a total, and no case. Drop it."

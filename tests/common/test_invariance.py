@@ -270,6 +270,7 @@ def test_swapped_columns_are_refused(estimator):
 def test_memmap_is_not_copied_whole(estimator, tmp_path):
     y = np.arange(600_000, dtype=np.int8) % 3
     X = np.random.default_rng(0).normal(size=(len(y), 24)) + 3 * np.eye(24)[y]
+    X[-1] = 8  # a last row that stands out must be told from a total
     mapped = _memmap(X, tmp_path)
     tracemalloc.start()
     with threadpool_limits(2):
