@@ -58,11 +58,14 @@ class Dialect:
         - "start", "join", "pack": see `_layouts`.
     deepest : int
         How many brackets and CASEs may be open at a time.
+    most_steps : int
+        The steps that scoring rows with gaps may bring a query to. MySQL has 60 joins.
     """
 
     key: str | None
     words: dict[str, str] = field(default_factory=dict)
     deepest: int = 40
+    most_steps: int = 56
 
     def write(self, word: str, *args: str) -> str:
         """Fill in a template. One that the dialect does not need leaves its argument as it is."""
@@ -117,6 +120,7 @@ STANDARD = Dialect(
     deepest=18,  # SQLite's parser holds 100 words, and each bracket or CASE takes up to four
 )
 
+_SPARK_STEPS = 34  # with its default settings, Spark runs out of memory while it plans 42
 _SPARK = {
     "is_text": "{0} IS NOT NULL AND TRY_CAST({0} AS DOUBLE) IS NULL",
     "number": "TRY_CAST({0} AS DOUBLE)",
@@ -172,8 +176,8 @@ _DIALECTS = [
             "pack": "STRUCT_PACK(*COLUMNS(*))",
         },
     ),
-    Dialect("spark", _SPARK),
-    Dialect("databricks", _SPARK),
+    Dialect("spark", _SPARK, most_steps=_SPARK_STEPS),
+    Dialect("databricks", _SPARK, most_steps=_SPARK_STEPS),
     Dialect(
         "bigquery",
         {

@@ -22,7 +22,7 @@ _LONGEST_PLAIN = 1_000_000  # characters; databases take seconds to plan more
 # A wide model's SQL stays linear unless gaps are expected.
 _ROOM = Room(for_any=2000, for_expected=28_000, for_lists=2000)
 _FEW_COLUMNS, _ROOM_IF_FEW = 12, _ROOM._replace(for_any=8000)
-_MOST_STEPS, _MOST_VALUES = 56, 1950  # MySQL has 60 joins, and SQLite 2,000 columns
+_MOST_VALUES = 1950  # SQLite has 2,000 columns
 _SHORT = 5_000  # characters up to which a plain expression reads better than one in steps
 
 
@@ -83,7 +83,7 @@ def to_sql(
         roots = _in_sql([result], segmentation, formulas, words, columns, used_only, in_query=False)
         return roots[0]
 
-    fullest = _formulas(segmentation)
+    fullest = _formulas(segmentation, words)
     whole = formula(fullest)
     if sql := printer.plain(whole, _SHORT):
         return f"({sql})"
@@ -156,7 +156,7 @@ def to_sql_query(
     params.check_flag("probabilities", probabilities)
     segmentation, words = Segmentation.from_estimator(estimator), dialect_named(dialect)
     columns = _columns(segmentation, feature_names)
-    formulas = _formulas(segmentation)
+    formulas = _formulas(segmentation, words)
     parts = table.split(".") if isinstance(table, str) else table
     if not (isinstance(parts, Sequence) and parts and all(map(_is_name, parts))):
         raise ValueError(f"table must be a name, such as 'sales.customers'; got {table!r}.")
@@ -182,12 +182,12 @@ def to_sql_query(
     return _layouts.query(words, source, outputs, taken)
 
 
-def _formulas(segmentation: Segmentation) -> Formulas:
-    """Return the formulas that score the most rows with gaps, and that every database takes."""
+def _formulas(segmentation: Segmentation, dialect: Dialect) -> Formulas:
+    """Return the formulas that score the most rows with gaps, and that the database takes."""
     n_columns = segmentation.header.n_columns
     formulas = segmentation.formulas(_ROOM_IF_FEW if n_columns <= _FEW_COLUMNS else _ROOM)
     steps = ex.staged(formulas.number)
-    if len(steps) > _MOST_STEPS or sum(map(len, steps)) + 2 * n_columns > _MOST_VALUES:
+    if len(steps) > dialect.most_steps or sum(map(len, steps)) + 2 * n_columns > _MOST_VALUES:
         formulas = segmentation.formulas(Room(for_lists=_ROOM.for_lists))
     if formulas.lacks_skips:
         warn(

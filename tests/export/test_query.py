@@ -152,8 +152,8 @@ def test_a_wide_model_scores_the_gaps_that_its_fit_saw(database, model):
 
 
 @pytest.mark.filterwarnings("ignore:.*left out of the fit")
-def test_gaps_in_any_of_fifty_columns(database):
-    table, groups, new = correlated(50)
+def test_gaps_in_any_of_many_columns(database):
+    table, groups, new = correlated(28 if database.dialect == "spark" else 50)
     gaps = np.eye(*table.shape, dtype=bool)
     model, new = FisherDiscriminant().fit(table.mask(gaps), groups), new[::8]
     database.load(new)
@@ -161,7 +161,16 @@ def test_gaps_in_any_of_fifty_columns(database):
 
 
 @pytest.mark.filterwarnings("ignore:.*left out of the fit")
-@pytest.mark.parametrize("database", ["sqlite", "mysql"], indirect=True)
+def test_spark_gets_fewer_steps_than_other_databases():
+    table, groups, _ = correlated(36)
+    model = FisherDiscriminant().fit(table.mask(np.eye(*table.shape, dtype=bool)), groups)
+    assert "step40 AS" in to_sql_query(model, "t", dialect="duckdb")
+    with pytest.warns(UserWarning, match="SimpleImputer"):
+        assert "step35 AS" not in to_sql_query(model, "t", dialect="spark")
+
+
+@pytest.mark.filterwarnings("ignore:.*left out of the fit")
+@pytest.mark.parametrize("database", ["sqlite", "mysql", "spark"], indirect=True)
 @pytest.mark.parametrize(("model", "n_columns"), [(CORRELATED[0], 70), (CORRELATED[3], 40)])
 def test_expected_gaps_that_no_database_has_room_for_are_warned_of(database, model, n_columns):
     table, groups, new = correlated(n_columns)
