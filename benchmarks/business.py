@@ -35,6 +35,8 @@ def _misfit(model, X):
     """Return the sum of squares, or minus the log-likelihood a row."""
     if hasattr(model, "inertia_"):
         return model.inertia_
+    if isinstance(model, HierarchicalClustering):
+        return np.sum(model.transform(X)[np.arange(len(X)), model.labels_] ** 2)
     return -np.logaddexp.reduce(-model.transform(X), axis=1).mean()
 
 
@@ -58,7 +60,7 @@ def floor():
                     continue
                 if model.n_clusters_ != k or model.cluster_sizes_.min() < 0.05 * len(X) - 1e-6:
                     failed.append(f"{name} {k} (wrong)")
-                elif model.cluster_sizes_.min() < 0.06 * len(X) and not hasattr(model, "cut"):
+                elif model.cluster_sizes_.min() < 0.06 * len(X):
                     ours, free = (
                         _misfit(model, X),
                         _misfit(clone(template).set_params(n_clusters=k).fit(X), X),
