@@ -26,6 +26,7 @@ from sklearn_segment._model.steps import Steps
 from sklearn_segment._model.training import Training
 from sklearn_segment._model.translate import translate
 from sklearn_segment._records import FORMAT, check_format, from_plain, record, to_plain
+from sklearn_segment._tables.words import titles
 from sklearn_segment._typing import Array, Data
 from sklearn_segment._version import __version__
 
@@ -360,7 +361,7 @@ def from_one(labels: list[Any]) -> list[Any]:
 
 def default_names(labels: list[Any]) -> list[str]:
     """Return "Segment 1" and so on for numbers, and other labels as text."""
-    return [f"Segment {label}" if type(label) is int else label for label in from_one(labels)]
+    return titles(from_one(labels))
 
 
 def segmentation_of(model: Any) -> Segmentation | None:

@@ -174,15 +174,16 @@ def _is_number(value: Any) -> bool:
     return isinstance(value, Real) and not isinstance(value, bool) and np.isfinite(float(value))
 
 
-def format_like(text: str) -> str:
-    """Return the Excel format that shows a figure as `text` does."""
+def format_like(text: str, *, thousands: bool = False) -> str:
+    """Return the Excel format that shows a figure as `text` does, or always with `thousands`."""
     if text[0] in "<>":
         return f'"{text}"'
     if "e" in text:
         return "0.00E+00"
     digits, unit = (text[:-1], text[-1]) if text[-1] in _UNITS else (text, "")
     whole, point, decimals = digits.partition(".")
-    return ("#,##0" if "," in whole else "0") + point + "0" * len(decimals) + _UNITS.get(unit, "")
+    start = "#,##0" if thousands or "," in whole else "0"
+    return start + point + "0" * len(decimals) + _UNITS.get(unit, "")
 
 
 def _column_format(header: str, text: str) -> str:
@@ -191,4 +192,4 @@ def _column_format(header: str, text: str) -> str:
         return "0.0"
     if text.startswith("<"):
         return '[<0.001]"<0.001";0.000'
-    return format_like(text)
+    return format_like(text, thousands=True)

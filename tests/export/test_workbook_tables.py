@@ -31,7 +31,7 @@ def test_numbers_keep_their_precision_and_are_shown_as_printed(tmp_path):
     assert [cell.value for cell in sheet[3]] == ["2020", 1200, 1 / 3, "inf"]
     assert [cell.value for cell in sheet[4]] == ["2021", 3, None, 2e-7]
     assert [sheet[at].number_format for at in ("B3", "C3", "D4")] == [
-        *("#,##0", "0.000", "0.00E+00")
+        *("#,##0", "#,##0.000", "0.00E+00")
     ]
     assert sheet["A6"].value == "Two"
 

@@ -55,7 +55,9 @@ def _k_means(scaled: Rows, labels: Array, *, is_refit: bool = False) -> tuple[Mi
     points = Rows.of(coordinates(scaled), scaled.sample_weight)
     start = labels if is_refit else tidied(points, [labels])[0]  # its steps are cheaper
     groups = group_moments(points, start, labels.max() + 1)
-    tolerance = chance_move(groups) * groups.squares.sum() / groups.present.sum() * is_refit
+    tolerance = 0.0
+    if is_refit:
+        tolerance = chance_move(groups) * groups.squares.sum() / groups.present.sum()
     result = kmeans(points, groups.mean, EUCLIDEAN, max_iter=MAX_ITER, tolerance=tolerance or 1e-6)
     assert result.labels is not None
     filled, labels = np.unique(result.labels, return_inverse=True)
